@@ -1,0 +1,57 @@
+// What every binding file needs.
+#pragma once
+
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "core/watch.hpp"
+
+namespace gcsi::bindings {
+
+namespace py = pybind11;
+using namespace pybind11::literals;
+
+template <class T>
+using ArrayOf = py::array_t<T, py::array::c_style | py::array::forcecast>;
+using Array = ArrayOf<double>;
+
+template <class T>
+std::vector<T> to_vector(const ArrayOf<T>& array) {
+  return {array.data(), array.data() + array.size()};
+}
+
+// The number of rows of an array that must be (rows, columns).
+inline std::size_t rows_of(const Array& array, std::size_t columns) {
+  if (array.ndim() != 2 || static_cast<std::size_t>(array.shape(1)) != columns) {
+    throw std::invalid_argument("expected an array of shape (n, " + std::to_string(columns) + ")");
+  }
+  return static_cast<std::size_t>(array.shape(0));
+}
+
+// Runs `work` without the GIL, stops it on Ctrl-C, and tells `progress` (None, or a function of
+// the fraction done) how far it is.
+template <class Work>
+auto run_released(const py::object& progress, Work work) {
+  const Watch watch([&progress](double fraction) {
+    const py::gil_scoped_acquire gil;
+    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+    if (!progress.is_none()) progress(fraction);
+  });
+  const py::gil_scoped_release released;
+  return work();
+}
+
+void bind_core(py::module_ module);
+void bind_sampling(py::module_ module);
+void bind_optimize(py::module_ module);
+void bind_onnx(py::module_ module);
+void bind_mcmc(py::module_ module);
+void bind_aquifer(py::module_ module);
+void bind_inverse(py::module_ module);
+
+}  // namespace gcsi::bindings

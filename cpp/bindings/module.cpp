@@ -1,0 +1,12 @@
+#include "bindings/common.hpp"
+
+PYBIND11_MODULE(_core, module) {
+  using namespace gcsi::bindings;
+  bind_core(module);
+  bind_sampling(module.def_submodule("sampling"));
+  bind_optimize(module.def_submodule("optimize"));
+  bind_onnx(module.def_submodule("onnx"));
+  bind_mcmc(module.def_submodule("mcmc"));
+  bind_inverse(module.def_submodule("inverse"));
+  bind_aquifer(module.def_submodule("aquifer"));
+}

@@ -1,0 +1,43 @@
+#include "core/misfit.hpp"
+
+#include <stdexcept>
+#include <utility>
+
+#include "core/kernel.hpp"
+
+namespace gcsi {
+namespace {
+
+GCSI_KERNEL void sum_squares(const double* predicted, std::size_t rows, std::size_t columns,
+                             const double* observed, const double* inverse_sigma, double factor,
+                             double* sums) noexcept {
+  for (std::size_t row = 0; row < rows; ++row, predicted += columns) {
+    double sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (std::size_t i = 0; i < columns; ++i) {
+      const double residual = (predicted[i] - observed[i]) * inverse_sigma[i];
+      sum += residual * residual;
+    }
+    sums[row] = factor * sum;
+  }
+}
+
+}  // namespace
+
+Misfit::Misfit(std::shared_ptr<const Model> model, std::vector<double> observed,
+               const std::vector<double>& sigma, double factor)
+    : model_(std::move(model)), observed_(std::move(observed)), factor_(factor) {
+  if (observed_.size() != model_->outputs() || sigma.size() != observed_.size()) {
+    throw std::invalid_argument("observed and sigma need one value for each output of the model");
+  }
+  for (const double value : sigma) inverse_sigma_.push_back(1 / value);
+}
+
+void Misfit::evaluate(const double* x, std::size_t rows, double* y, int threads) const {
+  const std::size_t columns = observed_.size();
+  const auto predicted = std::make_unique_for_overwrite<double[]>(rows * columns);
+  model_->evaluate(x, rows, predicted.get(), threads);
+  sum_squares(predicted.get(), rows, columns, observed_.data(), inverse_sigma_.data(), factor_, y);
+}
+
+}  // namespace gcsi

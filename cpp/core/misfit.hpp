@@ -1,0 +1,27 @@
+// A model's distance from observations of fixed error.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "core/model.hpp"
+
+namespace gcsi {
+
+// `factor` times the sum of squared standardised residuals: 1 for an objective, -1/2 for a log
+// density.
+class Misfit final : public Model {
+ public:
+  Misfit(std::shared_ptr<const Model> model, std::vector<double> observed,
+         const std::vector<double>& sigma, double factor);
+  std::size_t inputs() const override { return model_->inputs(); }
+  std::size_t outputs() const override { return 1; }
+  void evaluate(const double* x, std::size_t rows, double* y, int threads) const override;
+
+ private:
+  std::shared_ptr<const Model> model_;
+  std::vector<double> observed_, inverse_sigma_;
+  double factor_;
+};
+
+}  // namespace gcsi

@@ -1,0 +1,31 @@
+"""Groundwater contaminant source identification.
+
+Each name loads its module when first used, so that importing the package stays quick.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from gcsi_fast.errors import InputError as InputError
+    from gcsi_fast.models import Misfit as Misfit
+    from gcsi_fast.models import Model as Model
+
+_EXPORTS = {
+    "errors": ["InputError"],
+    "models": ["Misfit", "Model"],
+}
+_MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
+__all__ = sorted(_MODULE_OF)
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return importlib.import_module("importlib.metadata").version(__name__)
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,44 @@
+from collections.abc import Callable, Sequence
+
+from numpy.typing import ArrayLike
+
+from gcsi_fast._types import Floats
+
+from . import aquifer as aquifer
+from . import inverse as inverse
+from . import mcmc as mcmc
+from . import onnx as onnx
+from . import optimize as optimize
+from . import sampling as sampling
+
+def default_threads() -> int: ...
+
+class Axis:
+    def __init__(self, lower: float, upper: float, step: float = 0, log: bool = False) -> None: ...
+    @property
+    def lower(self) -> float: ...
+    @property
+    def upper(self) -> float: ...
+    @property
+    def step(self) -> float: ...
+    @property
+    def log(self) -> bool: ...
+    def value(self, unit: ArrayLike, /) -> Floats: ...
+    def unit(self, value: ArrayLike, /) -> Floats: ...
+
+class Model:
+    @property
+    def inputs(self) -> int: ...
+    @property
+    def outputs(self) -> int: ...
+    def evaluate(self, x: ArrayLike, threads: int = 1) -> Floats: ...
+
+class FunctionModel(Model):
+    def __init__(
+        self, function: Callable[[Floats], ArrayLike], inputs: int, outputs: int
+    ) -> None: ...
+
+class Misfit(Model):
+    def __init__(
+        self, model: Model, observed: Sequence[float], sigma: Sequence[float], factor: float
+    ) -> None: ...

@@ -1,0 +1,70 @@
+"""Models, and their misfit to observations."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gcsi_fast import _core
+from gcsi_fast._types import Floats
+from gcsi_fast.errors import InputError
+from gcsi_fast.threads import thread_count
+
+BatchFunction = Callable[[Floats], ArrayLike]
+
+
+class Model:
+    """A compiled map from `(n, inputs)` parameters to `(n, outputs)` predictions."""
+
+    def __init__(self, core: _core.Model) -> None:
+        self.core = core
+
+    @property
+    def inputs(self) -> int:
+        return self.core.inputs
+
+    @property
+    def outputs(self) -> int:
+        return self.core.outputs
+
+    def __call__(self, x: ArrayLike, *, threads: int | None = None) -> Floats:
+        """Predictions for each row of `x`; an infeasible row gives NaN."""
+        return self.core.evaluate(x, thread_count(threads))
+
+
+def compiled(model: Model | BatchFunction, inputs: int, outputs: int) -> _core.Model:
+    """The core's view of a model or a Python function, which must be of the given size."""
+    if not isinstance(model, Model):
+        return _core.FunctionModel(model, inputs, outputs)
+    if (model.inputs, model.outputs) != (inputs, outputs):
+        raise InputError(
+            f"the model maps {model.inputs} inputs to {model.outputs} outputs, but {inputs} "
+            f"to {outputs} are needed; check the bounds, and wrap predictions in a Misfit"
+        )
+    return model.core
+
+
+class Misfit:
+    """The sum of a model's squared residuals, each divided by its fixed `sigma`."""
+
+    def __init__(self, model: Model | BatchFunction, observed: ArrayLike, sigma: ArrayLike) -> None:
+        self.model = model
+        self.observed = np.array(observed, dtype=float)
+        if self.observed.ndim != 1 or not np.isfinite(self.observed).all():
+            raise InputError("observed must be one row of finite numbers")
+        count = len(self.observed)
+        if isinstance(model, Model) and model.outputs != count:
+            raise InputError(f"observed has {count} values, but the model gives {model.outputs}")
+        spread = np.asarray(sigma, dtype=float)
+        if spread.shape not in {(), (count,)} or not (spread > 0).all():
+            raise InputError(f"sigma must be one positive number, or {count} of them")
+        self.sigma = np.broadcast_to(spread, count).copy()
+
+    def __call__(self, x: ArrayLike, *, threads: int | None = None) -> Floats:
+        rows = np.atleast_2d(np.asarray(x, dtype=float))
+        return self.scaled(1, rows.shape[1]).evaluate(rows, thread_count(threads))[:, 0]
+
+    def scaled(self, factor: float, inputs: int) -> _core.Model:
+        """`factor` times the misfit, for the core: 1 to minimise it, -1/2 to sample it."""
+        model = compiled(self.model, inputs, len(self.observed))
+        return _core.Misfit(model, self.observed.tolist(), self.sigma.tolist(), factor)

@@ -1,0 +1,1 @@
+"""From observations to unknowns: optimisers, samplers, and the checks on their answers."""

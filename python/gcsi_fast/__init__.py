@@ -10,10 +10,12 @@ if TYPE_CHECKING:
     from gcsi_fast.errors import InputError as InputError
     from gcsi_fast.models import Misfit as Misfit
     from gcsi_fast.models import Model as Model
+    from gcsi_fast.surrogates.onnx_model import OnnxModel as OnnxModel
 
 _EXPORTS = {
     "errors": ["InputError"],
     "models": ["Misfit", "Model"],
+    "surrogates.onnx_model": ["OnnxModel"],
 }
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
 __all__ = sorted(_MODULE_OF)

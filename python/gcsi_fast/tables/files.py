@@ -1,0 +1,48 @@
+"""Whole files in and out, with failures as InputError."""
+
+import hashlib
+import uuid
+from pathlib import Path
+
+from gcsi_fast.errors import InputError
+
+
+def read_text(path: Path, megabytes: int) -> tuple[str, str]:
+    """A UTF-8 file's text and the SHA-256 of its bytes, if it is no larger than `megabytes`."""
+    limit = megabytes * 10**6
+    try:
+        with path.open("rb") as file:
+            content = file.read(limit + 1)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror}); check the path") from None
+    if len(content) > limit:
+        raise InputError(f"{path}: is larger than the limit of {megabytes} MB; check the path")
+    try:
+        return content.decode("utf-8-sig"), hashlib.sha256(content).hexdigest()
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(
+            f"{path}: line {line}: is not UTF-8 text; save the file as UTF-8 "
+            '("CSV UTF-8" in a spreadsheet)'
+        ) from None
+
+
+def write_file(content: bytes, path: Path) -> None:
+    """Writes all of `content` or, on failure, leaves what was there."""
+    try:
+        if path.exists() and not path.is_file():
+            # A device or a pipe must be written to, not replaced.
+            path.write_bytes(content)
+            return
+        target = path.resolve()
+        target.parent.mkdir(parents=True, exist_ok=True)
+        draft = target.with_name(f".{uuid.uuid4().hex}.part")
+        try:
+            draft.write_bytes(content)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"{path}: cannot be written ({error.strerror}); choose another place"
+        ) from None

@@ -8,14 +8,40 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from gcsi_fast.errors import InputError as InputError
+    from gcsi_fast.examples import example as example
     from gcsi_fast.models import Misfit as Misfit
     from gcsi_fast.models import Model as Model
+    from gcsi_fast.site import Aquifer as Aquifer
+    from gcsi_fast.site import Boundary as Boundary
+    from gcsi_fast.site import Grid as Grid
+    from gcsi_fast.site import Observations as Observations
+    from gcsi_fast.site import Pump as Pump
+    from gcsi_fast.site import Range as Range
+    from gcsi_fast.site import Site as Site
+    from gcsi_fast.site import Source as Source
+    from gcsi_fast.site import Units as Units
+    from gcsi_fast.site import Zone as Zone
+    from gcsi_fast.site import load_site as load_site
     from gcsi_fast.surrogates.onnx_model import OnnxModel as OnnxModel
 
 _EXPORTS = {
     "errors": ["InputError"],
+    "examples": ["example"],
     "models": ["Misfit", "Model"],
     "surrogates.onnx_model": ["OnnxModel"],
+    "site": [
+        "Aquifer",
+        "Boundary",
+        "Grid",
+        "Observations",
+        "Pump",
+        "Range",
+        "Site",
+        "Source",
+        "Units",
+        "Zone",
+        "load_site",
+    ],
 }
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
 __all__ = sorted(_MODULE_OF)

@@ -1,0 +1,149 @@
+"""The entries that describe the aquifer and the flow in it."""
+
+import math
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator
+
+from gcsi_fast.site.entry import Entry, EntryError
+from gcsi_fast.site.fields import (
+    ANY,
+    AT_LEAST_ONE,
+    FRACTION,
+    NON_NEGATIVE,
+    POSITIVE,
+    Line,
+    Name,
+    Point,
+    Polygon,
+    Positive,
+    each,
+    is_list,
+    pair,
+)
+from gcsi_fast.site.limits import MAX_CELLS
+from gcsi_fast.site.ranges import Owner, Quantity, bounds_of, quantity, valid_in
+
+#: Places closer than this, in cells, are the same. It absorbs the rounding of map coordinates.
+TOLERANCE = 1e-5
+
+
+class Grid(Entry):
+    """Square cells over a rectangle whose south-west corner is `origin`."""
+
+    table = "grid"
+
+    size: Annotated[Point, BeforeValidator(lambda value: pair(value, POSITIVE))]
+    cell: Positive
+    origin: Annotated[Point, BeforeValidator(lambda value: pair(value))] = (0.0, 0.0)
+    outline: Polygon | None = None
+
+    def _check(self) -> None:
+        across, up = (length / self.cell for length in self.size)
+        if max(across, up) > MAX_CELLS + 1 or round(across) * round(up) > MAX_CELLS:
+            raise EntryError(
+                "cell",
+                f"{self.cell:.12g} makes {across:.7g} by {up:.7g} cells, and the limit is "
+                f"{MAX_CELLS:,} in all; use larger cells or a smaller area",
+            )
+        for length, count in zip(self.size, (across, up), strict=True):
+            if round(count) < 1 or abs(count - round(count)) > TOLERANCE:
+                raise EntryError(
+                    "size",
+                    f"{length:.12g} is not a multiple of cell ({self.cell:.12g}); "
+                    f"use {math.ceil(count) * self.cell:.12g}, or another cell",
+                )
+        if math.ulp(max(map(abs, self.origin))) > self.cell * TOLERANCE / 4:
+            raise EntryError("origin", "is too far out for cells this small; use local coordinates")
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The numbers of rows and of columns."""
+        return round(self.size[1] / self.cell), round(self.size[0] / self.cell)
+
+
+class Aquifer(Owner):
+    """One layer with a flat top and base. `conductivity` holds outside all zones."""
+
+    table = "aquifer"
+    quantity_keys = (
+        "top",
+        "bottom",
+        "conductivity",
+        "porosity",
+        "longitudinal_dispersivity",
+        "transverse_dispersivity",
+        "recharge",
+        "retardation",
+        "decay",
+        "diffusion",
+        "background",
+    )
+
+    kind: Literal["confined", "unconfined"]
+    top: Annotated[Quantity, valid_in(ANY)]
+    bottom: Annotated[Quantity, valid_in(ANY)]
+    conductivity: Annotated[Quantity, valid_in(POSITIVE)] | None = None
+    porosity: Annotated[Quantity, valid_in(FRACTION)]
+    longitudinal_dispersivity: Annotated[Quantity, valid_in(POSITIVE)]
+    transverse_dispersivity: Annotated[Quantity, valid_in(NON_NEGATIVE)]
+    recharge: Annotated[Quantity, valid_in(ANY)] = 0.0
+    retardation: Annotated[Quantity, valid_in(AT_LEAST_ONE)] = 1.0
+    decay: Annotated[Quantity, valid_in(NON_NEGATIVE)] = 0.0
+    diffusion: Annotated[Quantity, valid_in(NON_NEGATIVE)] = 0.0
+    background: Annotated[Quantity, valid_in(NON_NEGATIVE)] = 0.0
+
+    def _check(self) -> None:
+        top, bottom = bounds_of(self.top)[0], bounds_of(self.bottom)[1]
+        if top <= bottom:
+            raise EntryError(
+                "top",
+                f"at its lowest ({top:.12g}) is not above bottom at its highest ({bottom:.12g}); "
+                "give both as elevations, not depths, in ranges that do not overlap",
+            )
+
+    @property
+    def name(self) -> str:
+        return "aquifer"
+
+
+class Zone(Owner):
+    """A part of the aquifer with its own conductivity. A later zone overrides an earlier one."""
+
+    table = "zones"
+    quantity_keys = ("conductivity",)
+
+    name: Name
+    polygon: Polygon
+    conductivity: Annotated[Quantity, valid_in(POSITIVE)]
+
+
+def _heads(value: Any) -> Quantity | tuple[Quantity, ...]:
+    if not is_list(value):
+        return quantity(value)
+    if len(value) != 2:
+        raise EntryError("", f"is a list of {len(value)}; give one head, or [at start, at end]")
+    return each(value, quantity, "number", "[at start, at end]")
+
+
+class Boundary(Owner):
+    """A fixed head along a line: one value, or two that vary linearly from its start to its end."""
+
+    table = "boundaries"
+    quantity_keys = ("head",)
+
+    name: Name
+    line: Line
+    head: Annotated[Quantity | tuple[Quantity, Quantity], BeforeValidator(_heads)]
+
+
+class Pump(Owner):
+    """A steady well. A positive `rate`, in volume per time, withdraws."""
+
+    table = "pumps"
+    quantity_keys = ("x", "y", "rate")
+
+    name: Name
+    x: Annotated[Quantity, valid_in(ANY)]
+    y: Annotated[Quantity, valid_in(ANY)]
+    rate: Annotated[Quantity, valid_in(ANY)]

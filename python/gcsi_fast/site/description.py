@@ -1,0 +1,284 @@
+"""The whole site, from a file or from objects, checked in full when it is made."""
+
+import hashlib
+import json
+import tomllib
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from pydantic import StrictStr, ValidationInfo, field_validator
+
+from gcsi_fast._types import Floats
+from gcsi_fast.errors import InputError
+from gcsi_fast.site.aquifer import Aquifer, Boundary, Grid, Pump, Zone
+from gcsi_fast.site.entry import Entry, EntryError
+from gcsi_fast.site.fields import is_list
+from gcsi_fast.site.layout import Layout, check_place, lay_out
+from gcsi_fast.site.limits import MAX_MEGABYTES
+from gcsi_fast.site.observations import (
+    TABLES,
+    Observations,
+    Readings,
+    check_wells,
+    read_tables,
+    readings_from,
+)
+from gcsi_fast.site.ranges import bounds_of
+from gcsi_fast.site.sources import Source, with_times
+from gcsi_fast.site.units import Moment, Units
+from gcsi_fast.site.unknowns import (
+    NamedOwner,
+    Unknown,
+    Values,
+    name_quantities,
+    read_values,
+    values_of_unknowns,
+)
+from gcsi_fast.tables import Table, listed, quoted, read_text
+
+_LISTS = ("zones", "boundaries", "pumps", "sources")
+
+
+@contextmanager
+def _errors_in(label: str) -> Iterator[None]:
+    try:
+        yield
+    except EntryError as error:
+        raise InputError(f"{label}: {error}") from None
+
+
+class Site(Entry):
+    """An aquifer, its suspected sources and its wells' readings. It cannot be changed."""
+
+    title: StrictStr = ""
+    start: Moment | None = None
+    units: Units = Units()
+    grid: Grid
+    aquifer: Aquifer
+    zones: tuple[Zone, ...] = ()
+    boundaries: tuple[Boundary, ...] = ()
+    pumps: tuple[Pump, ...] = ()
+    sources: tuple[Source, ...] = ()
+    observations: Observations
+
+    _path: Path | None
+    _label: str
+    _sha256: str
+    _tables: dict[str, Table]
+    _quantities: dict[str, float | Unknown]
+    _unknowns: tuple[Unknown, ...]
+    _layout: Layout
+    _readings: Readings
+
+    def __init__(self, /, **data: Any) -> None:
+        self._build(data, None, "the site")
+
+    def _build(
+        self,
+        data: Mapping[str, Any],
+        path: Path | None,
+        label: str,
+        sha256: str | None = None,
+        tables: Mapping[str, Table] | None = None,
+    ) -> Self:
+        with _errors_in(label):
+            if "model" in data:
+                raise EntryError(
+                    "model",
+                    "a model of your own is not supported yet; "
+                    "describe the site with [grid], [aquifer] and [[boundaries]]",
+                )
+            super().__init__(**data)
+            self._path, self._label = path, label
+            self._sha256 = sha256 or self._contents_sha256()
+            self._quantities = name_quantities(self._owners())
+            unknowns = (entry for entry in self._quantities.values() if isinstance(entry, Unknown))
+            self._unknowns = tuple(sorted(unknowns, key=lambda unknown: unknown.is_rate))
+            self._layout = discretise(self)
+            self._check_owners(self._owners())
+        self._tables = read_tables(self.observations, tables or {})
+        self._readings = readings_from(
+            self._tables, self.observations.absolute_error, self.start, self.units
+        )
+        active = self._layout.user_cells_active
+        check_wells(self._tables["wells"], self._readings.well_xy, self.grid, active)
+        return self
+
+    @field_validator("sources", mode="before")
+    @classmethod
+    def _dates_as_times(cls, sources: Any, info: ValidationInfo) -> Any:
+        if not is_list(sources) or "units" not in info.data:
+            return sources
+        start, units = info.data.get("start"), info.data["units"]
+        return [with_times(source, start, units) for source in sources]
+
+    def _check(self) -> None:
+        if not self.boundaries:
+            raise EntryError(
+                "boundaries",
+                "there is none, so the heads are undetermined; add a [[boundaries]] with a name, "
+                "a line and a head",
+            )
+        if not self.sources:
+            raise EntryError("sources", "there is none; add a [[sources]] for each suspect")
+        taken: dict[str, str] = {}
+        for owner in self._owners():
+            if owner.name in taken:
+                raise EntryError(
+                    f"{owner.heading}, name",
+                    f"{quoted(owner.name)} is a duplicate, already used in {taken[owner.name]}; "
+                    "give each zone, boundary, pump and source a name of its own",
+                )
+            taken[owner.name] = owner.table
+
+    def _owners(self) -> list[NamedOwner]:
+        return [self.aquifer, *self.zones, *self.boundaries, *self.pumps, *self.sources]
+
+    def _check_owners(self, owners: list[NamedOwner]) -> None:
+        """The checks that depend on the values of unknowns and span entries."""
+        active = self._layout.user_cells_active
+        base = -np.inf
+        for owner in owners:
+            if isinstance(owner, Aquifer) and owner.kind == "unconfined":
+                base = bounds_of(owner.bottom)[0]
+            elif isinstance(owner, Boundary):
+                head = min(bounds_of(value)[1] for value in owner.quantities().values())
+                if head <= base:
+                    raise EntryError(
+                        f"{owner.heading}, head",
+                        f"{head:.12g} is not above the aquifer's bottom ({base:.12g}), so the "
+                        "aquifer is dry there; give heads as elevations, on the same datum",
+                    )
+            elif isinstance(owner, Pump | Source):
+                check_place(self.grid, active, owner)
+
+    def _contents_sha256(self) -> str:
+        contents = self.model_dump(exclude={"observations": set(TABLES)})
+        return hashlib.sha256(json.dumps(contents, default=str).encode()).hexdigest()
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Site) and self.input_hashes == other.input_hashes
+
+    def __hash__(self) -> int:
+        return hash(self._sha256)
+
+    @property
+    def path(self) -> Path | None:
+        """The site file, if there is one."""
+        return self._path
+
+    @property
+    def label(self) -> str:
+        """What messages call this site."""
+        return self._label
+
+    @property
+    def input_hashes(self) -> dict[str, str]:
+        """The SHA-256 of `site` and of each table: of its file, or else of its contents."""
+        return {"site": self._sha256} | {key: table.sha256 for key, table in self._tables.items()}
+
+    @property
+    def quantities(self) -> dict[str, float | Unknown]:
+        """Every number that may be unknown, by name, with defaults filled in."""
+        return self._quantities
+
+    @property
+    def unknowns(self) -> tuple[Unknown, ...]:
+        """The unknowns in the order of the site file's tables, but with release rates last."""
+        return self._unknowns
+
+    @property
+    def switchable_sources(self) -> tuple[str, ...]:
+        """The sources that have an even prior chance of having released nothing."""
+        if len(self.sources) == 1:
+            return ()
+        return tuple(source.name for source in self.sources if source.may_be_innocent)
+
+    @property
+    def readings(self) -> Readings:
+        return self._readings
+
+    @property
+    def layout(self) -> Layout:
+        """The site on its cells, at the default refinement."""
+        return self._layout
+
+    def replace(self, **changes: Any) -> Self:
+        """A checked copy with some keys changed."""
+        return self._copy(changes, {} if "observations" in changes else self._tables)
+
+    def with_observations(self, **changes: Any) -> Self:
+        """A checked copy with some keys of `observations` changed."""
+        kept = {key: table for key, table in self._tables.items() if key not in changes}
+        return self._copy({"observations": {**dict(self.observations), **changes}}, kept)
+
+    def _copy(self, changes: Mapping[str, Any], tables: Mapping[str, Table]) -> Self:
+        data = {**dict(self), **changes}
+        return self.__new__(type(self))._build(data, self._path, self._label, tables=tables)
+
+    def fix(self, values: Values) -> Self:
+        """A checked copy in which the given unknowns are known."""
+        given, label = read_values(values)
+        with _errors_in(label):
+            aquifer, *others = self._fixed_owners(values_of_unknowns(given, self._quantities))
+        lists = {table: [owner for owner in others if owner.table == table] for table in _LISTS}
+        return self.replace(aquifer=aquifer, **lists)
+
+    def values(self, values: Values = None) -> Floats:
+        """A value for each of `unknowns`, from a dict or a `parameter,value` table.
+
+        They must be physically valid, but may lie outside their priors.
+        """
+        given, label = read_values(values)
+        with _errors_in(label):
+            found = values_of_unknowns(given, self._quantities)
+            if missing := [unknown.name for unknown in self._unknowns if unknown not in found]:
+                raise EntryError(
+                    "", f"a value is missing for {listed(missing)}; give one for every unknown"
+                )
+            self._fixed_owners(found)
+        return np.array([found[unknown] for unknown in self._unknowns], dtype=float)
+
+    def _fixed_owners(self, values: Mapping[Unknown, float]) -> list[NamedOwner]:
+        by_owner: dict[str, dict[str, float]] = defaultdict(dict)
+        for unknown, value in values.items():
+            by_owner[unknown.owner][unknown.key] = value
+        owners = [owner.fixed(by_owner[owner.name]) for owner in self._owners()]
+        self._check_owners(owners)
+        return owners
+
+
+def discretise(site: Site, refinement: int | None = None) -> Layout:
+    """The site on its cells, each cut `refinement` times each way.
+
+    By default that is the least that leaves cells no wider than three times the lowest
+    longitudinal dispersivity.
+    """
+    with _errors_in(site.label):
+        return lay_out(
+            site.grid, site.aquifer, site.zones, site.boundaries, site.sources, refinement
+        )
+
+
+def load_site(path: str | PathLike[str]) -> Site:
+    """Reads and checks a site file and its tables."""
+    file = Path(path)
+    text, sha256 = read_text(file, MAX_MEGABYTES)
+    try:
+        data = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(
+            f"{path}: is not valid TOML: {error}; correct that place (text needs quotes, "
+            "a path forward slashes, and a number a decimal point and no unit)"
+        ) from None
+    observations = data.get("observations")
+    if isinstance(observations, dict):
+        for key in TABLES:
+            if isinstance(observations.get(key), str) and observations[key].strip():
+                observations[key] = file.parent / observations[key]
+    return Site.__new__(Site)._build(data, file, str(path), sha256)

@@ -1,0 +1,95 @@
+"""What the parts of a site share: strict checks, and errors that name the entry and the cure."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from gcsi_fast.errors import InputError
+from gcsi_fast.tables import quoted, suggestion
+
+_PROBLEMS = {
+    "missing": "is missing; add it",
+    "bool_type": "must be true or false, without quotes",
+    "string_type": "must be text; put it in quotes",
+    "model_type": "must be a table of keys and values; head it [{key}]",
+    "tuple_type": "must be a list of tables; head each one [[{key}]]",
+}
+
+
+class EntryError(InputError):
+    """A problem at a place in a site. Each enclosing entry adds its part of the place."""
+
+    def __init__(self, place: str, problem: str, heading: str = "") -> None:
+        super().__init__(place, problem, heading)
+        self.place, self.problem, self.heading = place, problem, heading
+
+    def __str__(self) -> str:
+        place = _joined(self.heading, self.place)
+        return f"{place}: {self.problem}" if place else self.problem
+
+
+class Entry(BaseModel):
+    """A frozen part of a site, which raises InputError if it is built wrongly."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", arbitrary_types_allowed=True)
+
+    #: The entry's table in the site file.
+    table: ClassVar[str] = ""
+
+    def __init__(self, /, **data: Any) -> None:
+        try:
+            try:
+                super().__init__(**data)
+            except ValidationError as error:
+                raise _explain(error, type(self)) from None
+            self._check()
+        except EntryError as error:
+            raise EntryError(error.place, error.problem, heading_of(self.table, data)) from None
+
+    def _check(self) -> None:
+        """Raises EntryError if keys that are each valid do not go together."""
+
+    @property
+    def heading(self) -> str:
+        """How messages name this entry."""
+        return heading_of(self.table, self.__dict__)
+
+    def replace(self, **changes: Any) -> Self:
+        """A checked copy with some keys changed."""
+        return type(self)(**{**dict(self), **changes})
+
+
+def heading_of(table: str, data: object) -> str:
+    name = data.get("name") if isinstance(data, Mapping) else None
+    return f"{table} {quoted(name)}" if table and isinstance(name, str) else table
+
+
+def _joined(*parts: str) -> str:
+    return ", ".join(part for part in parts if part)
+
+
+def _explain(error: ValidationError, entry: type[Entry]) -> EntryError:
+    """The first of pydantic's findings, in the site file's terms."""
+    # A misspelt key also leaves one missing, and only the first says what to do.
+    finding = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
+    key, *inside = finding["loc"]
+    place = str(key)
+    if finding["type"] == "extra_forbidden":
+        cure = suggestion(place, entry.model_fields)
+        return EntryError("", f"the key {quoted(place)} is not known; {cure}")
+    if inside:
+        place = heading_of(place, finding["input"])
+        if place == key:
+            place += f" number {int(inside[0]) + 1}"
+    cause = finding.get("ctx", {}).get("error")
+    if isinstance(cause, EntryError):
+        named = cause.heading if not inside and cause.heading else place
+        return EntryError(_joined(named, cause.place), cause.problem)
+    if finding["type"] == "literal_error":
+        choices = finding["ctx"]["expected"].replace("'", '"')
+        return EntryError(place, f"is {quoted(str(finding['input']))}; use {choices}")
+    if finding["type"] in _PROBLEMS:
+        header = f"[{key}]" if inside else key
+        return EntryError(place, _PROBLEMS[finding["type"]].format(key=header))
+    return EntryError(place, str(cause or finding["msg"]))

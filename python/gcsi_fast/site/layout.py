@@ -1,0 +1,203 @@
+"""A site on its cells: what is active, which zone holds, where heads are fixed."""
+
+import math
+import numbers
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gcsi_fast._types import Flags, Floats, Integers
+from gcsi_fast.site.aquifer import Aquifer, Boundary, Grid, Pump, Zone
+from gcsi_fast.site.entry import EntryError
+from gcsi_fast.site.geometry import (
+    extent,
+    fractions_along,
+    holds_some,
+    line_cells,
+    outside_problem,
+    polygon_cells,
+)
+from gcsi_fast.site.limits import MAX_CELLS
+from gcsi_fast.site.ranges import Range, bounds_of
+from gcsi_fast.site.sources import Source
+
+#: Central advection oscillates on cells wider than a few longitudinal dispersivities.
+_DISPERSIVITIES_PER_CELL = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """The grid that is solved on: each of the user's cells cut `refinement` times each way.
+
+    Row 0 is the southernmost, and a cell's flat index is `row * nx + column`.
+    """
+
+    nx: int
+    ny: int
+    cell: float
+    origin: tuple[float, float]
+    refinement: int
+    #: (ny, nx): -1 inactive, 0 the aquifer's own conductivity, i + 1 that of `site.zones[i]`.
+    zone: NDArray[np.int32]
+    #: The fixed-head cells in increasing order, and the index of each one's boundary.
+    fixed_cells: Integers
+    fixed_boundary: Integers
+    #: How far along its boundary's line each one lies, from 0 to 1.
+    fixed_fraction: Floats
+    #: The cells of each areal source.
+    source_cells: dict[str, Integers]
+
+    def __post_init__(self) -> None:
+        for array in *vars(self).values(), *self.source_cells.values():
+            if isinstance(array, np.ndarray):
+                array.flags.writeable = False
+
+    @property
+    def user_cells_active(self) -> Flags:
+        """Which cells of the grid as the user drew it are active."""
+        return self.zone[:: self.refinement, :: self.refinement] >= 0
+
+
+def lay_out(
+    grid: Grid,
+    aquifer: Aquifer,
+    zones: Sequence[Zone],
+    boundaries: Sequence[Boundary],
+    sources: Sequence[Source],
+    refinement: int | None,
+) -> Layout:
+    factor = _refinement(grid, aquifer, refinement)
+    ny, nx = grid.shape
+    zone = _zones(grid, aquifer, zones)
+    active = zone >= 0
+    fixed_by = np.full(ny * nx, -1)
+    for index, boundary in enumerate(boundaries):
+        fixed_by[_active(grid, line_cells(grid, boundary.line), active, boundary, "line")] = index
+    if grid.outline:
+        _check_connected(grid, active, fixed_by >= 0)
+
+    fixed_cells = _subdivided(np.flatnonzero(fixed_by >= 0), nx, factor)
+    rows, columns = np.divmod(fixed_cells, nx * factor)
+    fixed_boundary = fixed_by[rows // factor * nx + columns // factor]
+    centres = (np.column_stack([columns, rows]) + 0.5) / factor
+    fixed_fraction = np.zeros(len(fixed_cells))
+    for index in np.unique(fixed_boundary):
+        own = fixed_boundary == index
+        fixed_fraction[own] = fractions_along(grid, boundaries[index].line, centres[own])
+
+    source_cells = {}
+    for source in sources:
+        if source.polygon:
+            cells = _active(grid, polygon_cells(grid, source.polygon), active, source, "polygon")
+            source_cells[source.name] = _subdivided(cells, nx, factor)
+    return Layout(
+        nx=nx * factor,
+        ny=ny * factor,
+        cell=grid.cell / factor,
+        origin=grid.origin,
+        refinement=factor,
+        zone=zone.reshape(ny, nx).repeat(factor, axis=0).repeat(factor, axis=1),
+        fixed_cells=fixed_cells,
+        fixed_boundary=fixed_boundary,
+        fixed_fraction=fixed_fraction,
+        source_cells=source_cells,
+    )
+
+
+def check_place(grid: Grid, active: Flags, point: Pump | Source) -> None:
+    """Refuses a pump or a point source that cannot be in the aquifer."""
+    if point.x is None or point.y is None or holds_some(grid, active, point.x, point.y):
+        return
+    if isinstance(point.x, Range) or isinstance(point.y, Range):
+        place = "every place in the range"
+    else:
+        place = f"({point.x:.12g}, {point.y:.12g})"
+    raise EntryError("x and y", f"{place} {outside_problem(grid)}", point.heading)
+
+
+def _refinement(grid: Grid, aquifer: Aquifer, asked: int | None) -> int:
+    largest = math.isqrt(MAX_CELLS // math.prod(grid.shape))
+    if asked is not None:
+        whole = isinstance(asked, numbers.Integral) and not isinstance(asked, bool)
+        if not (whole and 1 <= asked <= largest):
+            raise EntryError(
+                "refinement",
+                f"is {asked}; give a whole number from 1 to {largest}, the most that stays "
+                f"within the limit of {MAX_CELLS:,} cells",
+            )
+        return int(asked)
+    dispersivity = bounds_of(aquifer.longitudinal_dispersivity)[0]
+    needed = grid.cell / (_DISPERSIVITIES_PER_CELL * dispersivity) * (1 - 1e-9)
+    if needed > largest:
+        least = grid.cell / (_DISPERSIVITIES_PER_CELL * largest)
+        raise EntryError(
+            "aquifer, longitudinal_dispersivity",
+            f"cells are subdivided to {_DISPERSIVITIES_PER_CELL} times its lowest value, "
+            f"{dispersivity:.6g}, and that makes more than the limit of {MAX_CELLS:,}; "
+            f"raise it or its min to {least * 1.005:.3g} or more, or use a smaller area",
+        )
+    return max(math.ceil(needed), 1)
+
+
+def _zones(grid: Grid, aquifer: Aquifer, zones: Sequence[Zone]) -> NDArray[np.int32]:
+    zone = np.full(math.prod(grid.shape), -1 if grid.outline else 0, dtype=np.int32)
+    if grid.outline:
+        zone[polygon_cells(grid, grid.outline)] = 0
+        if zone.max() < 0:
+            raise EntryError(
+                "grid, outline",
+                f"holds no cell's centre ({extent(grid)}); check its coordinates and the origin",
+            )
+    active = zone >= 0
+    for number, entry in enumerate(zones, 1):
+        zone[_active(grid, polygon_cells(grid, entry.polygon), active, entry, "polygon")] = number
+    if aquifer.conductivity is None and (zone == 0).any():
+        raise EntryError(
+            "aquifer, conductivity",
+            f"is missing, and no zone covers {_described(grid, zone == 0)}; "
+            "give it, or extend the zones",
+        )
+    return zone
+
+
+def _active(
+    grid: Grid, cells: Integers, active: Flags, entry: Zone | Boundary | Source, key: str
+) -> Integers:
+    kept = cells[active[cells]]
+    if not len(kept):
+        problem = "crosses no active cell" if key == "line" else "holds no active cell's centre"
+        raise EntryError(
+            key,
+            f"{problem} ({extent(grid)}); check its coordinates, or make it larger",
+            entry.heading,
+        )
+    return kept
+
+
+def _check_connected(grid: Grid, active: Flags, fixed: Flags) -> None:
+    from scipy import ndimage
+
+    parts = np.ravel(ndimage.label(active.reshape(grid.shape))[0])
+    cut_off = active & ~np.isin(parts, parts[fixed])
+    if cut_off.any():
+        raise EntryError(
+            "grid, outline",
+            f"leaves {_described(grid, cut_off)} cut off from every boundary; widen the outline "
+            "there so that cells share an edge, use smaller cells, or add a boundary",
+        )
+
+
+def _described(grid: Grid, cells: Flags) -> str:
+    row, column = divmod(int(cells.argmax()), grid.shape[1])
+    x, y = grid.origin + grid.cell * (np.array([column, row]) + 0.5)
+    others = int(cells.sum()) - 1
+    return f"the cell at ({x:.12g}, {y:.12g})" + (f" and {others:,} more" if others else "")
+
+
+def _subdivided(cells: Integers, nx: int, factor: int) -> Integers:
+    rows, columns = np.divmod(cells, nx)
+    width = nx * factor
+    within = np.arange(factor)[:, None] * width + np.arange(factor)
+    return np.sort(np.add.outer((rows * width + columns) * factor, within), axis=None)

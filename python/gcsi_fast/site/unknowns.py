@@ -1,0 +1,110 @@
+"""A site's numbers by name, and values for those that are unknown."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from os import PathLike
+
+import pandas as pd
+
+from gcsi_fast.errors import InputError
+from gcsi_fast.site.aquifer import Aquifer, Boundary, Pump, Zone
+from gcsi_fast.site.entry import EntryError
+from gcsi_fast.site.fields import ANY
+from gcsi_fast.site.limits import MAX_UNKNOWNS
+from gcsi_fast.site.ranges import Range
+from gcsi_fast.site.sources import Source
+from gcsi_fast.tables import TableSource, quoted, read_table, suggestion
+
+NamedOwner = Aquifer | Zone | Boundary | Pump | Source
+Values = Mapping[str, float] | TableSource | None
+
+
+@dataclass(frozen=True)
+class Unknown:
+    """A number to be found, named `<owner>.<key>`, and its prior.
+
+    `step` is 0 if it is continuous. `mean` and `sd` are None if the prior is flat; with `log`,
+    they are those of the natural logarithm. `is_rate` marks a source's release rate.
+    """
+
+    name: str
+    owner: str
+    key: str
+    lower: float
+    upper: float
+    step: float = 0.0
+    log: bool = False
+    mean: float | None = None
+    sd: float | None = None
+    is_rate: bool = False
+
+
+def name_quantities(owners: Sequence[NamedOwner]) -> dict[str, float | Unknown]:
+    quantities: dict[str, float | Unknown] = {}
+    count = 0
+    for owner in owners:
+        for key, value in owner.quantities().items():
+            name = f"{owner.name}.{key}"
+            quantities[name] = _unknown(owner, key, value) if isinstance(value, Range) else value
+            count += isinstance(value, Range)
+        if count > MAX_UNKNOWNS:
+            raise EntryError(
+                owner.heading,
+                f"takes the site past the limit of {MAX_UNKNOWNS:,} unknowns; "
+                "use fewer periods or zones",
+            )
+    return quantities
+
+
+def _unknown(owner: NamedOwner, key: str, prior: Range) -> Unknown:
+    return Unknown(
+        f"{owner.name}.{key}",
+        owner.name,
+        key,
+        *prior.bounds,
+        step=prior.step or 0.0,
+        log=prior.is_logarithmic,
+        mean=math.log(prior.median) if prior.median else prior.mean,
+        sd=math.log(prior.factor) if prior.factor else prior.sd,
+        is_rate=isinstance(owner, Source) and key.startswith("rate"),
+    )
+
+
+def read_values(given: Values) -> tuple[Mapping[str, object], str]:
+    """Values by name, not yet checked, and what messages call their source."""
+    if isinstance(given, pd.Series):
+        given = given.rename_axis("parameter").to_frame("value")
+    if given is None or isinstance(given, Mapping):
+        return given or {}, "the values"
+    if not isinstance(given, str | PathLike | pd.DataFrame):
+        raise InputError("the values: give a dict by name, a DataFrame, or a CSV file's path")
+    table = read_table(given, ("parameter",), "values")
+    column = next((name for name in ("value", "best_fit") if name in table.frame), None)
+    if column is None:
+        raise InputError(f'{table.label}: has no column "value"; use the header parameter,value')
+    names = table.text("parameter")
+    table.refuse(names.duplicated(), "parameter", "is given twice; keep one row")
+    return dict(zip(names, table.numbers(column).tolist(), strict=True)), table.label
+
+
+def values_of_unknowns(
+    given: Mapping[str, object], quantities: Mapping[str, float | Unknown]
+) -> dict[Unknown, float]:
+    """Matches values to unknowns. A known number may be repeated, but not changed."""
+    found = {}
+    for name, value in given.items():
+        if name not in quantities:
+            unknowns = [key for key, entry in quantities.items() if isinstance(entry, Unknown)]
+            cure = suggestion(str(name), unknowns) if unknowns else "it has none, so give no values"
+            raise EntryError("", f"{quoted(str(name))} is not an unknown of the site; {cure}")
+        number, entry = ANY.checked(value, name), quantities[name]
+        if isinstance(entry, Unknown):
+            found[entry] = number
+        elif number != entry:
+            raise EntryError(
+                name,
+                f"is {number:.12g} here, but the site has it as {entry:.12g}; "
+                "leave it out, or make it a range in the site",
+            )
+    return found

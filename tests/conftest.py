@@ -1,0 +1,20 @@
+from pathlib import Path
+
+import pytest
+
+from gcsi_fast.examples import CASES
+
+
+@pytest.fixture(scope="session")
+def cases():
+    """The folder of the packaged examples."""
+    return CASES
+
+
+@pytest.fixture(scope="session")
+def outside():
+    """Other people's data, which lies beside the repository and is not distributed with it."""
+    folder = Path(__file__).resolve().parents[2] / "shared" / "outside"
+    if not folder.is_dir():
+        pytest.skip("needs ../shared/outside, third-party data that is not distributed")
+    return folder

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from gcsi_fast.errors import InputError as InputError
     from gcsi_fast.examples import example as example
+    from gcsi_fast.hypercube import latin_hypercube as latin_hypercube
     from gcsi_fast.models import Misfit as Misfit
     from gcsi_fast.models import Model as Model
     from gcsi_fast.site import Aquifer as Aquifer
@@ -42,6 +43,7 @@ _EXPORTS = {
         "Zone",
         "load_site",
     ],
+    "hypercube": ["latin_hypercube"],
 }
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
 __all__ = sorted(_MODULE_OF)

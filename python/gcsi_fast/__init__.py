@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from gcsi_fast.errors import InputError as InputError
     from gcsi_fast.examples import example as example
     from gcsi_fast.hypercube import latin_hypercube as latin_hypercube
+    from gcsi_fast.inference.optimize import OptimizeResult as OptimizeResult
+    from gcsi_fast.inference.optimize import minimize as minimize
     from gcsi_fast.models import Misfit as Misfit
     from gcsi_fast.models import Model as Model
     from gcsi_fast.site import Aquifer as Aquifer
@@ -44,6 +46,7 @@ _EXPORTS = {
         "load_site",
     ],
     "hypercube": ["latin_hypercube"],
+    "inference.optimize": ["OptimizeResult", "minimize"],
 }
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
 __all__ = sorted(_MODULE_OF)

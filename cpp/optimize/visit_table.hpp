@@ -1,0 +1,48 @@
+// AHA's visit table, which tells each bird whose food source to fly to.
+//
+// The published table adds 1 to a row at every move and rewrites a column at every improvement.
+// Only the order within a row matters, and two time stamps give it: first come the sources that
+// improved since the bird last went there, newest first; then the rest, longest unvisited first.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace gcsi {
+
+class VisitTable {
+ public:
+  // A generation's number. Birds set out before that generation's improvements are known.
+  using Stamp = std::int32_t;
+
+  explicit VisitTable(std::size_t birds);
+
+  void mark_improved(std::size_t bird, Stamp generation) { improved_[bird] = generation; }
+
+  // Prepares the choices of one generation, given every source's value.
+  void begin(Stamp generation, std::span<const double> values);
+
+  // Picks the bird's target and records the visit.
+  std::size_t visit(std::size_t bird, std::span<const double> values);
+
+  // Appends every stamp; `restore` reads as many back.
+  void save(std::vector<std::uint64_t>& words) const;
+  void restore(const std::uint64_t* words);
+
+ private:
+  std::size_t search_row(std::size_t bird, std::span<const double> values);
+
+  std::size_t birds_, neighbours_;
+  Stamp generation_ = 0;
+  std::vector<Stamp> improved_;  // (birds)
+  std::vector<Stamp> visited_;   // (birds, birds): when the row's bird last flew to the column's.
+
+  // Each bird's target among the sources that have just improved, or itself if there is none.
+  std::vector<std::size_t> fresh_target_;
+  std::vector<std::size_t> fresh_;
+  std::vector<Stamp> levels_;
+};
+
+}  // namespace gcsi

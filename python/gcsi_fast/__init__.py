@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from gcsi_fast.hypercube import latin_hypercube as latin_hypercube
     from gcsi_fast.inference.optimize import OptimizeResult as OptimizeResult
     from gcsi_fast.inference.optimize import minimize as minimize
+    from gcsi_fast.inference.sample import Samples as Samples
+    from gcsi_fast.inference.sample import sample as sample
     from gcsi_fast.models import Misfit as Misfit
     from gcsi_fast.models import Model as Model
     from gcsi_fast.site import Aquifer as Aquifer
@@ -30,6 +32,7 @@ if TYPE_CHECKING:
 _EXPORTS = {
     "errors": ["InputError"],
     "examples": ["example"],
+    "inference.sample": ["Samples", "sample"],
     "models": ["Misfit", "Model"],
     "surrogates.onnx_model": ["OnnxModel"],
     "site": [

@@ -1,0 +1,141 @@
+// DREAM (Vrugt and others, 2009), DREAM(ZS) (Laloy and Vrugt, 2012) and DREAM(D) (Vrugt and ter
+// Braak, 2011), as a state machine that never evaluates a density itself:
+//
+//   const Dream::Batch& batch = dream.propose();
+//   dream.tell(log densities of batch.values);
+//
+// Points are in unit coordinates, so a density is relative to the prior that the Space defines.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <stdexcept>
+#include <vector>
+
+#include "core/random.hpp"
+#include "core/space.hpp"
+#include "mcmc/archive.hpp"
+#include "mcmc/mixture.hpp"
+#include "mcmc/moves.hpp"
+#include "mcmc/state.hpp"
+#include "mcmc/tuning.hpp"
+
+namespace gcsi {
+
+// Both variants round the jumps of discrete unknowns, which is all that DREAM(D) adds.
+enum class DreamVariant {
+  kArchive,     // ZS: differences of past states. One batch is one generation.
+  kPopulation,  // Differences of the half of the chains that holds still. Two batches are.
+};
+
+struct DreamOptions {
+  DreamVariant variant = DreamVariant::kArchive;
+  std::size_t chains = 16;
+  std::size_t burn_in = 0;  // Generations that tune the sampler, and are no sample.
+  std::uint64_t seed = 0;
+};
+
+struct NoFeasibleStart : std::invalid_argument {
+  using std::invalid_argument::invalid_argument;
+};
+
+class Dream {
+ public:
+  struct Batch {
+    std::vector<std::size_t> chains;   // Ascending; possibly none.
+    std::vector<double> unit, values;  // (size(), dimensions)
+
+    std::size_t size() const { return chains.size(); }
+  };
+
+  // `start` is (chains, dimensions) and `archive` (3 or more, dimensions); if empty, they are drawn
+  // from the prior.
+  Dream(Space space, const DreamOptions& options, std::span<const double> start = {},
+        std::span<const double> archive = {});
+
+  // The points to evaluate. A chain whose proposal is out of bounds, or goes nowhere, is left out.
+  // Until started(), these are start points, redrawn for the chains that have no feasible one yet.
+  const Batch& propose();
+
+  // One value for each row of the batch, even if it has none; any that is not finite is a
+  // rejection. Throws NoFeasibleStart when a long search has found nowhere to start.
+  void tell(std::span<const double> log_densities);
+
+  // What the last tell did. A caller that keeps variables of its own for each chain first adopts
+  // the proposed ones where accepted(chain), and then copies those of source(chain), which is the
+  // chain itself unless it was reset (during the start or burn-in). No source is itself reset.
+  bool accepted(std::size_t chain) const { return chains_[chain].accepted; }
+  std::size_t source(std::size_t chain) const { return chains_[chain].source; }
+
+  // For a caller that has changed its own variables since the last tell.
+  void restate(std::size_t chain, double log_density);
+
+  std::span<const double> position(std::size_t chain) const {
+    return {&positions_[chain * dimensions()], dimensions()};
+  }
+  double log_density(std::size_t chain) const { return chains_[chain].log_density; }
+
+  bool started() const { return started_; }
+  // Completed since the start. States are a sample once this exceeds options().burn_in.
+  std::size_t generation() const { return generation_; }
+  // The share of generations since burn-in in which the chain moved.
+  double acceptance(std::size_t chain) const;
+
+  const Space& space() const { return space_; }
+  const DreamOptions& options() const { return options_; }
+  std::size_t dimensions() const { return space_.size(); }
+
+  // Between a tell and the next propose, on a sampler with the same space and options.
+  SamplerState save() const;
+  void restore(const SamplerState& state);
+
+ private:
+  static constexpr std::size_t kUntuned = Tuning::kKinds;
+
+  struct Chain {
+    Random random;
+    double log_density;
+    double epoch_sum = 0;  // Of the log density, since the last adaptation.
+    std::size_t moves = 0;
+
+    // These last from a propose until the next.
+    double log_hastings = 0;
+    std::size_t kind = kUntuned, source = 0;
+    bool steers = false, accepted = false;
+
+    void visit(auto& fields) { fields(random, log_density, epoch_sum, moves); }
+  };
+
+  bool burning_in() const { return generation_ < options_.burn_in; }
+  double* row(std::size_t chain) { return &positions_[chain * dimensions()]; }
+  void propose_starts();
+  void propose_jumps();
+  void jump(Chain& chain, const double* x, Points pool, double* y);
+  void learn(const Chain& chain, const double* x, const double* y);
+  void end_start_round();
+  void end_generation();
+  void adapt();
+  void reset(std::size_t chain, std::size_t source);
+
+  void visit(auto& fields) {
+    fields(chains_, positions_, archive_, mixture_, tuning_, started_, second_half_, start_rounds_,
+           generation_, epochs_, epoch_start_);
+  }
+
+  Space space_;
+  DreamOptions options_;
+  Moves moves_;
+  Mixture mixture_;
+  Tuning tuning_;
+  Archive archive_;
+  std::vector<Chain> chains_;
+  std::vector<double> positions_;
+  Batch batch_;
+  bool started_ = false, second_half_ = false, awaiting_ = false;
+  std::size_t start_rounds_ = 0, generation_ = 0, epochs_ = 0, epoch_start_ = 0;
+};
+
+// Generations of burn-in that suffice for ordinary targets when the chains start from the prior.
+std::size_t default_burn_in(std::size_t dimensions, std::size_t chains);
+
+}  // namespace gcsi

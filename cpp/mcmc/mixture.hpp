@@ -1,0 +1,53 @@
+// A mixture of Student-t distributions fitted to the archive, and a move that leaves it invariant.
+// Where the mixture is close to the target, one accepted move gives a nearly independent draw; its
+// pieces follow curved ridges and separate modes, which differences of far-apart states cannot.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "core/random.hpp"
+#include "core/space.hpp"
+#include "mcmc/archive.hpp"
+#include "mcmc/ellipsoid.hpp"
+
+namespace gcsi {
+
+class Mixture {
+ public:
+  explicit Mixture(const Space& space);
+
+  std::size_t pieces() const { return pieces_.size(); }
+
+  // Row i of `history` is from chain i % chains. Too short a history leaves no pieces.
+  void fit(Points history, std::size_t chains, bool may_split);
+
+  // Replaces `point` by a proposal, and returns the log Hastings factor. A `step` of 1 draws
+  // afresh; a smaller one is a Crank-Nicolson step (Cotter and others, 2013).
+  double move(double* point, double step, Random& random);
+
+  void visit(auto& fields) { fields.resizable(pieces_); }
+
+ private:
+  struct Piece {
+    Ellipsoid shape;
+    double weight = 0, log_height = 0;
+
+    void visit(auto& fields) { fields(shape, weight, log_height); }
+  };
+  struct Member {
+    const double* point;
+    bool fold;  // Which of two sets of times it is from: each judges the other's fit.
+  };
+
+  void grow(const std::vector<Member>& members, int splits_left);
+  double log_density(const double* x);
+
+  std::size_t dimensions_;
+  double freedom_;
+  std::vector<double> least_variance_;
+  std::vector<Piece> pieces_;
+  std::vector<double> white_, shares_;  // Left by log_density, for each piece.
+};
+
+}  // namespace gcsi

@@ -1,0 +1,252 @@
+"""Draws from a density within bounds, by DREAM."""
+
+import json
+import os
+import zipfile
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Literal, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from gcsi_fast import _core
+from gcsi_fast._types import Floats, Progress
+from gcsi_fast.errors import InputError
+from gcsi_fast.inference.convergence import Diagnosis, diagnose
+from gcsi_fast.models import BatchFunction, Misfit, Model, compiled
+from gcsi_fast.space import make_space
+from gcsi_fast.threads import thread_count
+
+Method = Literal["dream-zs", "dream", "dream-d"]
+LogDensity = BatchFunction | Misfit | Model
+
+FORMAT_VERSION = 1
+MOST_UNKNOWNS = 1000
+MOST_CHAINS = 10_000
+MOST_STORED_VALUES = 2**30
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What a run was asked to do. Each axis is `(lower, upper, step, log)`."""
+
+    axes: list[tuple[float, float, float, bool]]
+    method: Method
+    chains: int
+    burn_in: int
+    thin: int
+    seed: int
+
+    def sampler(self, start: ArrayLike = ()) -> _core.mcmc.Dream:
+        space = [_core.Axis(*axis) for axis in self.axes]
+        use_archive = self.method == "dream-zs"
+        return _core.mcmc.Dream(space, use_archive, self.chains, self.burn_in, self.seed, start)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Samples:
+    """Draws after burn-in, and all that is needed to make more."""
+
+    draws: Floats  #: (chain, draw, d)
+    log_density: Floats  #: (chain, draw)
+    acceptance: Floats  #: For each chain, the share of generations in which it moved.
+    settings: Settings
+    _state: tuple[NDArray[np.uint64], Floats]
+    _threads: int | None = None
+
+    @cached_property
+    def _diagnosis(self) -> Diagnosis:
+        return diagnose(self.draws, threads=self._threads)
+
+    @property
+    def rhat(self) -> Floats:
+        """Rank-normalised split R-hat of each unknown."""
+        return self._diagnosis.rhat
+
+    @property
+    def ess(self) -> Floats:
+        """Bulk effective sample size of each unknown."""
+        return self._diagnosis.ess
+
+    @property
+    def converged(self) -> bool:
+        """Whether every unknown has an R-hat under 1.01 and 400 effective draws."""
+        return self._diagnosis.converged
+
+    def __repr__(self) -> str:
+        return (
+            f"Samples(shape={self.draws.shape}, converged={self.converged}, "
+            f"largest rhat={self.rhat.max():.3f}, least ess={self.ess.min():.0f})"
+        )
+
+    def extend(
+        self,
+        log_density: LogDensity,
+        draws: int,
+        *,
+        threads: int | None = None,
+        progress: Progress | None = None,
+    ) -> "Samples":
+        """These draws and `draws` more of the same density, as one longer run would give them."""
+        chains, kept, dimensions = self.draws.shape
+        _check_size(chains, kept + _whole("draws", draws, 1), dimensions)
+        model = _compile(log_density, dimensions)
+        last = model.evaluate(self.draws[:, -1], thread_count(threads))[:, 0]
+        # Loose, since a single-precision model rounds differently on another machine.
+        if not np.allclose(last, self.log_density[:, -1], rtol=1e-3, atol=0.05):
+            raise InputError(
+                "this log density differs from the one that these draws came from; "
+                "give the same one, or start a new run with sample"
+            )
+        sampler = self.settings.sampler()
+        sampler.restore(*self._state)
+        more = _run(sampler, self.settings, model, draws, threads, progress)
+        return replace(
+            more,
+            draws=np.concatenate([self.draws, more.draws], axis=1),
+            log_density=np.concatenate([self.log_density, more.log_density], axis=1),
+        )
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes an .npz file for `load`. An earlier file stays whole if the writing fails."""
+        partial = Path(f"{os.fspath(path)}.{os.getpid()}.partial")
+        try:
+            with partial.open("wb") as file:
+                np.savez(
+                    file,
+                    format_version=FORMAT_VERSION,
+                    settings=json.dumps(asdict(self.settings)),
+                    draws=self.draws,
+                    log_density=self.log_density,
+                    state_words=self._state[0],
+                    state_reals=self._state[1],
+                )
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Samples":
+        """Reads a file that `save` wrote."""
+        try:
+            with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file) as stored:
+                version = int(stored["format_version"])
+                if version != FORMAT_VERSION:
+                    raise ValueError(f"its format is version {version}, not {FORMAT_VERSION}")
+                settings = Settings(**json.loads(str(stored["settings"])))
+                state = stored["state_words"], stored["state_reals"]
+                draws, log_density = stored["draws"], stored["log_density"]
+            sampler = settings.sampler()
+            sampler.restore(*state)
+        except (OSError, KeyError, TypeError, ValueError, zipfile.BadZipFile) as error:
+            raise InputError(
+                f"{path} cannot be loaded ({error}); give a file that Samples.save wrote"
+            ) from error
+        return cls(draws, log_density, np.array(sampler.acceptance), settings, state)
+
+
+def sample(
+    log_density: LogDensity,
+    bounds: ArrayLike,
+    chains: int = 16,
+    draws: int = 5000,
+    seed: int = 0,
+    *,
+    method: Method = "dream-zs",
+    burn_in: int | None = None,
+    thin: int = 1,
+    steps: ArrayLike | None = None,
+    log: ArrayLike | None = None,
+    start: ArrayLike | None = None,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> Samples:
+    """Draws from `exp(log_density)` times a prior that is uniform within `bounds`.
+
+    `log_density` maps `(n, d)` to `(n,)`; a `Misfit` stands for its Gaussian likelihood. A value
+    that is not finite is a rejection. `steps` makes unknowns discrete, and `log` makes their prior
+    uniform in the logarithm. Each chain runs `burn_in` generations (by default, more for more
+    unknowns), then keeps every `thin`-th until it has `draws`. `start` is one point, or one for
+    each chain. Look at `.converged` before using the result.
+    """
+    space = make_space(bounds, steps, log)
+    if len(space) > MOST_UNKNOWNS:
+        raise InputError(f"bounds has {len(space)} rows; sample at most {MOST_UNKNOWNS} unknowns")
+    if method not in get_args(Method):
+        raise InputError(f"method is {method!r}; choose from {', '.join(get_args(Method))}")
+    chains = _whole("chains", chains, 1 if method == "dream-zs" else 4, MOST_CHAINS)
+    _check_size(chains, _whole("draws", draws, 1), len(space))
+    if burn_in is None:
+        burn_in = _core.mcmc.default_burn_in(len(space), chains)
+    settings = Settings(
+        axes=[(axis.lower, axis.upper, axis.step, axis.log) for axis in space],
+        method=method,
+        chains=chains,
+        burn_in=_whole("burn_in", burn_in, 0),
+        thin=_whole("thin", thin, 1),
+        seed=_whole("seed", seed, 0, 2**64 - 1),
+    )
+    sampler = settings.sampler(() if start is None else _unit_start(start, space, chains))
+    return _run(sampler, settings, _compile(log_density, len(space)), draws, threads, progress)
+
+
+def _run(
+    sampler: _core.mcmc.Dream,
+    settings: Settings,
+    model: _core.Model,
+    draws: int,
+    threads: int | None,
+    progress: Progress | None,
+) -> Samples:
+    try:
+        values, densities = sampler.run(
+            model, draws, settings.thin, thread_count(threads), progress
+        )
+    except _core.mcmc.NoFeasibleStart as error:
+        raise InputError(f"{error}; narrow them, or give a start where it is finite") from None
+    if progress is not None:
+        progress(1.0)
+    acceptance = np.array(sampler.acceptance)
+    return Samples(values, densities, acceptance, settings, sampler.save(), threads)
+
+
+def _compile(log_density: LogDensity, dimensions: int) -> _core.Model:
+    if isinstance(log_density, Misfit):
+        return log_density.scaled(-0.5, dimensions)
+    if not callable(log_density):
+        raise InputError("log_density must be a function of an (n, d) array, a Misfit or a Model")
+    return compiled(log_density, dimensions, 1)
+
+
+def _unit_start(start: ArrayLike, space: list[_core.Axis], chains: int) -> Floats:
+    points = np.asarray(start, dtype=float)
+    if points.shape not in {(len(space),), (chains, len(space))}:
+        raise InputError(
+            f"start has shape {points.shape}; give one point of {len(space)} values, "
+            f"or one for each of {chains} chains"
+        )
+    unit = np.array(np.broadcast_to(points, (chains, len(space))))
+    for index, (axis, column) in enumerate(zip(space, unit.T, strict=True)):
+        if not ((axis.lower <= column) & (column <= axis.upper)).all():
+            raise InputError(
+                f"start is outside bounds[{index}]; "
+                f"give that unknown values from {axis.lower:g} to {axis.upper:g}"
+            )
+        column[:] = np.clip(axis.unit(column), 0, 1)
+    return unit
+
+
+def _whole(name: str, value: int, least: int, most: int = 2**31) -> int:
+    if not isinstance(value, int | np.integer) or not least <= value <= most:
+        raise InputError(f"{name} is {value!r}; give a whole number from {least} to {most:,}")
+    return int(value)
+
+
+def _check_size(chains: int, draws: int, dimensions: int) -> None:
+    if chains * draws * (dimensions + 1) > MOST_STORED_VALUES:
+        raise InputError(
+            f"{chains} chains of {draws:,} draws of {dimensions} unknowns would take over 8 GiB; "
+            "ask for fewer draws and a larger thin"
+        )

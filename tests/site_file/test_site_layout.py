@@ -50,11 +50,11 @@ def test_random_lines_agree_with_shapely():
         assert fixed_by(line) == expected
 
 
-def test_later_entries_override_and_edges_count():
+def test_later_entries_override():
     layout = small_site(
         zones=[
-            {"name": "A", "polygon": box(5, 5, 25, 15), "conductivity": 1},
-            {"name": "B", "polygon": [[15, 5], [35, 5], [35, 25]], "conductivity": 2},
+            {"name": "A", "polygon": box(0, 0, 30, 20), "conductivity": 1},
+            {"name": "B", "polygon": [[9, 0], [40, 0], [40, 31]], "conductivity": 2},
         ],
         boundaries=[WEST, {"name": "south", "line": [[5, 5], [15, 5]], "head": 11}],
     ).layout
@@ -62,6 +62,19 @@ def test_later_entries_override_and_edges_count():
     assert layout.fixed_cells.tolist() == [0, 1, 10, 20, 30, 40, 50]
     assert layout.fixed_boundary.tolist() == [1, 1, 0, 0, 0, 0, 0]
     assert layout.fixed_fraction == pytest.approx([0, 1, 0.2, 0.4, 0.6, 0.8, 1])
+
+
+def test_centres_on_an_edge():
+    zones = [
+        {"name": "A", "polygon": box(5, 0, 25, 60), "conductivity": 1},
+        {"name": "B", "polygon": box(25, 0, 45, 60), "conductivity": 2},
+    ]
+    area = {"name": "S", "polygon": box(5, 5, 15, 6), "start": 0, "duration": 1, "rate": 1}
+    site = small_site(grid=GRID | {"outline": box(5, 5, 45, 55)}, zones=zones, sources=[area])
+    assert site.layout.source_cells["S"].tolist() == [0, 1]
+    assert site.layout.zone[0, :6].tolist() == [0, 1, 2, 2, 0, -1]
+    only_zones = site.replace(aquifer=AQUIFER | {"conductivity": None})
+    assert only_zones.layout.zone[0, :6].tolist() == [1, 1, 2, 2, 2, -1]
 
 
 def test_subdivision_keeps_each_extent():

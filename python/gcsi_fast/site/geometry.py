@@ -37,13 +37,13 @@ def outside_problem(grid: Grid) -> str:
     return f"is outside the aquifer ({extent(grid)}); check the coordinates, or extend the grid"
 
 
-def polygon_cells(grid: Grid, polygon: Sequence[Point]) -> Integers:
-    """The flat indices of the cells whose centres lie in the polygon or on its edge."""
+def polygon_cells(grid: Grid, polygon: Sequence[Point], *, edge: bool = True) -> Integers:
+    """The flat indices of the cells whose centres lie in the polygon or, with `edge`, on it."""
     ny, nx = grid.shape
     corners = (np.array(polygon) - grid.origin) / grid.cell
     west, south = np.clip(np.floor(corners.min(axis=0)), 0, (nx, ny)).astype(int)
     east, north = np.clip(np.ceil(corners.max(axis=0)), 0, (nx, ny)).astype(int)
-    shape = shapely.Polygon(corners).buffer(TOLERANCE, quad_segs=2)
+    shape = shapely.Polygon(corners).buffer(TOLERANCE if edge else -TOLERANCE, quad_segs=2)
     shapely.prepare(shape)
     columns, rows = np.arange(west, east), np.arange(south, north)[:, None]
     inside = shapely.intersects_xy(shape, columns + 0.5, rows + 0.5)

@@ -74,7 +74,7 @@ def lay_out(
     active = zone >= 0
     fixed_by = np.full(ny * nx, -1)
     for index, boundary in enumerate(boundaries):
-        fixed_by[_active(grid, line_cells(grid, boundary.line), active, boundary, "line")] = index
+        fixed_by[_active(grid, line_cells(grid, boundary.line), active, boundary)] = index
     if grid.outline:
         _check_connected(grid, active, fixed_by >= 0)
 
@@ -90,7 +90,7 @@ def lay_out(
     source_cells = {}
     for source in sources:
         if source.polygon:
-            cells = _active(grid, polygon_cells(grid, source.polygon), active, source, "polygon")
+            cells = _active(grid, polygon_cells(grid, source.polygon), active, source)
             source_cells[source.name] = _subdivided(cells, nx, factor)
     return Layout(
         nx=nx * factor,
@@ -151,8 +151,16 @@ def _zones(grid: Grid, aquifer: Aquifer, zones: Sequence[Zone]) -> NDArray[np.in
                 f"holds no cell's centre ({extent(grid)}); check its coordinates and the origin",
             )
     active = zone >= 0
+    last_touching, touching = np.zeros_like(zone), np.zeros_like(zone)
     for number, entry in enumerate(zones, 1):
-        zone[_active(grid, polygon_cells(grid, entry.polygon), active, entry, "polygon")] = number
+        zone[_active(grid, polygon_cells(grid, entry.polygon, edge=False), active, entry)] = number
+        cells = polygon_cells(grid, entry.polygon)
+        last_touching[cells] = number
+        touching[cells] += 1
+    # A centre on a zone's edge keeps what lies around the zone, unless that would leave a seam
+    # between two zones or a cell with no conductivity.
+    seam = (zone == 0) & (touching > (aquifer.conductivity is not None))
+    zone[seam] = last_touching[seam]
     if aquifer.conductivity is None and (zone == 0).any():
         raise EntryError(
             "aquifer, conductivity",
@@ -163,10 +171,11 @@ def _zones(grid: Grid, aquifer: Aquifer, zones: Sequence[Zone]) -> NDArray[np.in
 
 
 def _active(
-    grid: Grid, cells: Integers, active: Flags, entry: Zone | Boundary | Source, key: str
+    grid: Grid, cells: Integers, active: Flags, entry: Zone | Boundary | Source
 ) -> Integers:
     kept = cells[active[cells]]
     if not len(kept):
+        key = "line" if isinstance(entry, Boundary) else "polygon"
         problem = "crosses no active cell" if key == "line" else "holds no active cell's centre"
         raise EntryError(
             key,

@@ -42,6 +42,7 @@ def test_harmless_differences(tmp_path, content):
         (b"well,x,X\nA,1,5\n", 'two columns "x"'),
         (b'\nwell,x\n\nA,"1,5"\n', 'line 4, x: "1,5" is not a number'),
         (b"well,x\nA,1_000\n", "line 2, x: .* is not a number"),
+        (b"well,x\n\x1b[2JA,1\n", "line 2, well: .* control character"),
         (b"well,x\nA,nan\n", "is not a number"),
         (b"well,x\nA,1e999\n", "is too large"),
         (b"well,x\nA\n", "line 2, x: .* is empty"),

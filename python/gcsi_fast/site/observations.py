@@ -21,7 +21,7 @@ from gcsi_fast.tables import Table, read_table, suggestion
 
 TABLES = ("wells", "concentrations", "heads")
 # Any other column beside a reading might be its unit, its analyte or a flag on it.
-_REMARKS = ("note", "notes", "comment", "comments")
+_REMARKS = ("note", "notes", "comment", "comments", "remark", "remarks")
 _DATE = r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?)?"
 
 

@@ -51,12 +51,9 @@ class Units(Entry):
 
 
 def _measures(unit: str, dimension: str) -> bool:
-    names = _registry().parse_unit_name(unit)
-    if not names:
-        return False
-    prefix, name, _ = names[0]
-    return not name.startswith("deg") and _registry().Quantity(1.0, prefix + name).check(
-        f"[{dimension}]"
+    readings = _registry().parse_unit_name(unit)
+    return any(
+        _registry().Quantity(1.0, name).check(f"[{dimension}]") for _, name, _ in readings[:1]
     )
 
 

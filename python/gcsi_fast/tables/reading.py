@@ -53,6 +53,8 @@ class Table:
         """A column in which no cell is empty."""
         cells = self.frame[column]
         self.refuse(cells == "", column, "is empty; fill it in, or delete the row")
+        controls = cells.str.contains(r"[\x00-\x1f\x7f-\x9f]")
+        self.refuse(controls, column, "has a tab or another control character; remove it")
         return cells
 
     def is_number(self, column: str) -> Flags:
@@ -137,7 +139,8 @@ def _file_cells(text: str, label: str, columns: Sequence[str]) -> pd.DataFrame:
     if len(columns) > 1 and "," not in header:
         raise InputError(
             f"{label}: line {skipped + 1}: {quoted(header)} has no commas; start the file with "
-            f"the header {','.join(columns)}, and use commas between cells and points in numbers"
+            f"a header that includes {','.join(columns)}, and use commas between cells and "
+            "points in numbers"
         )
     try:
         cells = pd.read_csv(
@@ -186,7 +189,7 @@ def _check_headings(
         if column not in headings:
             raise InputError(
                 f"{place}: the header has {listed(headings)} but no {quoted(column)}; "
-                f"start the table with a header that names {','.join(columns)}"
+                f"start the table with a header that includes {','.join(columns)}"
             )
     for index, heading in enumerate(headings):
         if not heading:

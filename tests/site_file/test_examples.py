@@ -1,6 +1,9 @@
+import re
+from pathlib import Path
+
 import pytest
 
-from gcsi_fast import InputError, example
+from gcsi_fast import InputError, example, load_site
 from gcsi_fast.examples import names
 
 
@@ -23,3 +26,15 @@ def test_a_wrong_name_lists_the_right_ones(tmp_path):
     with pytest.raises(InputError) as caught:
         example("../cases/factory", tmp_path)
     assert sum(f'"{name}"' in str(caught.value) for name in names()) == 7
+
+
+def test_the_manuals_two_sites_load(tmp_path):
+    page = (Path(__file__).parents[2] / "docs" / "site-file.md").read_text("utf-8")
+    blocks = dict(re.findall(r"```(\w+)\n(.*?)```", page, flags=re.DOTALL))
+    (tmp_path / "site.toml").write_text(blocks["toml"])
+    (tmp_path / "wells.csv").write_text("well,x,y\nW,300,300\n")
+    (tmp_path / "observations.csv").write_text("well,time,concentration\nW,900,1\n")
+    assert len(load_site(tmp_path / "site.toml").unknowns) == 3
+    script = {}
+    exec(blocks["python"], script)
+    assert [unknown.name for unknown in script["known_flow"].unknowns] == ["S.rate"]

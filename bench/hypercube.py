@@ -1,6 +1,7 @@
 """Latin hypercubes against scipy.stats.qmc, on one thread."""
 
-import time
+import functools
+import timeit
 
 import numpy as np
 from scipy.stats import qmc
@@ -12,14 +13,8 @@ CUBE = [(0, 1)] * DIMENSIONS
 SEEDS = range(3)
 
 
-def measure(design):
-    """The shortest time over the seeds, and the designs."""
-    seconds, designs = [], []
-    for seed in SEEDS:
-        start = time.perf_counter()
-        designs.append(design(seed))
-        seconds.append(time.perf_counter() - start)
-    return min(seconds), designs
+def shortest_time(design):
+    return min(timeit.timeit(functools.partial(design, seed), number=1) for seed in SEEDS)
 
 
 def compare(n, space_filling):
@@ -35,10 +30,11 @@ def compare(n, space_filling):
     print(f"{'space-filling' if space_filling else 'plain'}, {n:,} x {DIMENSIONS}")
     seconds = {}
     for name, design in contestants.items():
-        seconds[name], designs = measure(design)
+        seconds[name] = shortest_time(design)
         line = f"  {name:10} {seconds[name]:7.3f} s"
         if space_filling:
-            line += f"  discrepancy {np.mean([qmc.discrepancy(x) for x in designs]):.4f}"
+            discrepancy = np.mean([qmc.discrepancy(design(seed)) for seed in SEEDS])
+            line += f"  squared centred discrepancy {discrepancy:.4f}"
         print(line)
     print(f"  scipy's time over ours: {seconds['scipy'] / seconds['gcsi_fast']:.1f}")
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <stdexcept>
 
 namespace gcsi {
@@ -21,7 +20,12 @@ Aha::Aha(std::size_t population, std::size_t dimensions, std::uint64_t seed)
       values_(population, kInfinity),
       proposal_(population * dimensions),
       visits_(population),
-      axes_(dimensions) {
+      moves_(population),
+      guided_(population),
+      axial_(population),
+      diagonal_(population),
+      omnidirectional_(population),
+      outside_(population * dimensions) {
   if (population < 2 || dimensions < 1) {
     throw std::invalid_argument("AHA needs at least two birds and one dimension");
   }
@@ -51,11 +55,55 @@ std::size_t Aha::migrant() const {
   return static_cast<std::size_t>(std::ranges::max_element(values_) - values_.begin());
 }
 
+// A bird's choices are random, so a branch on any of them would often be mispredicted. The birds
+// are instead sorted by their choices, and each kind of move has a loop of its own.
 void Aha::propose() {
-  visits_.begin(generation_, values_);
   const std::size_t migrating = migrant();
+  for (Selection* selection : {&guided_, &axial_, &diagonal_, &omnidirectional_, &outside_}) {
+    selection->clear();
+  }
   for (std::size_t bird = 0; bird < birds_; ++bird) {
-    bird == migrating ? scatter(bird) : forage(bird);
+    if (bird == migrating) {
+      scatter(bird);
+      continue;
+    }
+    const std::size_t choice = streams_[bird].below(6), flight = choice / 2;
+    guided_.add_if(choice % 2, bird);
+    axial_.add_if(flight == 0, bird);
+    diagonal_.add_if(flight == 1, bird);
+    omnidirectional_.add_if(flight == 2, bird);
+    moves_[bird] = {bird, 0, streams_[bird].normal()};
+  }
+
+  visits_.begin(generation_, values_);
+  for (const std::size_t bird : guided_.members()) {
+    moves_[bird].start = visits_.visit(bird, values_);
+    moves_[bird].pull = 1;
+  }
+
+  for (const std::size_t bird : axial_.members()) {
+    const std::size_t chosen = streams_[bird].below(dimensions_);
+    std::copy_n(&points_[moves_[bird].start * dimensions_], dimensions_,
+                &proposal_[bird * dimensions_]);
+    fly(bird, chosen, chosen + 1, [](std::size_t) { return true; });
+  }
+  for (const std::size_t bird : diagonal_.members()) {
+    // Knuth's selection sampling, of 2 to d - 1 axes where there are that many.
+    Random random = streams_[bird];
+    std::size_t wanted = dimensions_ < 3 ? dimensions_ : 2 + random.below(dimensions_ - 2);
+    fly(bird, 0, dimensions_, [&](std::size_t axis) {
+      const bool chosen = ((random.bits() >> 32) * (dimensions_ - axis) >> 32) < wanted;
+      wanted -= chosen;
+      return chosen;
+    });
+    streams_[bird] = random;
+  }
+  for (const std::size_t bird : omnidirectional_.members()) {
+    fly(bird, 0, dimensions_, [](std::size_t) { return true; });
+  }
+
+  for (const std::size_t index : outside_.members()) {
+    proposal_[index] = streams_[index / dimensions_].uniform();
   }
 }
 
@@ -64,47 +112,18 @@ void Aha::scatter(std::size_t bird) {
                   [&] { return streams_[bird].uniform(); });
 }
 
-// Guided foraging starts from the target and steps along the line to the bird. Territorial
-// foraging starts from the bird and steps along the line to the origin.
-void Aha::forage(std::size_t bird) {
-  Random random = streams_[bird];
-  const bool guided = random.uniform() < 0.5;
-  const double step = random.normal();
-  const double* const own = &points_[bird * dimensions_];
-  const double* const start = guided ? &points_[visits_.visit(bird, values_) * dimensions_] : own;
-  double* const candidate = &proposal_[bird * dimensions_];
-  std::copy_n(start, dimensions_, candidate);
-
-  // Axes that leave the cube are collected in place, since a branch here is unpredictable.
-  const double pull = guided;
-  const std::size_t count = choose_flight(random);
-  std::size_t outside = 0;
-  for (std::size_t i = 0; i < count; ++i) {
-    const std::size_t axis = axes_[i];
-    const double x = start[axis] + step * (own[axis] - pull * start[axis]);
+template <class Chosen>
+void Aha::fly(std::size_t bird, std::size_t first_axis, std::size_t end_axis, Chosen chosen) {
+  const Move move = moves_[bird];
+  const std::size_t offset = bird * dimensions_;
+  const double *const own = &points_[offset], *const start = &points_[move.start * dimensions_];
+  double* const candidate = &proposal_[offset];
+  const double steps[] = {0, move.step};
+  for (std::size_t axis = first_axis; axis < end_axis; ++axis) {
+    const double x = start[axis] + steps[chosen(axis)] * (own[axis] - move.pull * start[axis]);
     candidate[axis] = x;
-    axes_[outside] = axis;
-    outside += (x < 0) | (x > 1);
+    outside_.add_if((x < 0) | (x > 1), offset + axis);
   }
-  for (std::size_t i = 0; i < outside; ++i) candidate[axes_[i]] = random.uniform();
-  streams_[bird] = random;
-}
-
-// Puts the axes of an axial, diagonal or omnidirectional flight first, and returns their number.
-std::size_t Aha::choose_flight(Random& random) {
-  enum Flight : std::size_t { kAxial, kDiagonal, kOmnidirectional, kFlights };
-  const std::size_t flight = random.below(kFlights);
-  if (flight == kAxial) {
-    axes_[0] = random.below(dimensions_);
-    return 1;
-  }
-  std::iota(axes_.begin(), axes_.end(), 0);
-  if (flight == kOmnidirectional || dimensions_ < 3) return dimensions_;
-  const std::size_t count = 2 + random.below(dimensions_ - 2);
-  for (std::size_t i = 0; i < count; ++i) {
-    std::swap(axes_[i], axes_[i + random.below(dimensions_ - i)]);
-  }
-  return count;
 }
 
 Optimizer::State Aha::save() const {

@@ -5,7 +5,9 @@
 #include "optimize/visit_table.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <limits>
+#include <numeric>
 
 #include "core/kernel.hpp"
 
@@ -17,15 +19,13 @@ using Stamp = VisitTable::Stamp;
 // Fewer neighbours converge more slowly than birds that move in turn; more cost time for nothing.
 constexpr std::size_t kLeastNeighbours = 4, kMostNeighbours = 16, kBirdsPerNeighbour = 12;
 
-GCSI_KERNEL Stamp rank_sources(const Stamp* visited, const Stamp* improved, std::size_t count,
-                               Stamp* levels) noexcept {
-  Stamp highest = std::numeric_limits<Stamp>::min();
-  for (std::size_t j = 0; j < count; ++j) {
-    const Stamp level = visited[j] > improved[j] ? -visited[j] : improved[j];
-    levels[j] = level;
-    highest = std::max(highest, level);
-  }
-  return highest;
+// A walk this short is not worth giving up a deeper bookmark for.
+constexpr std::size_t kShortWalk = 8;
+
+GCSI_KERNEL Stamp earliest(const Stamp* stamps, std::size_t count) noexcept {
+  Stamp least = stamps[0];
+  for (std::size_t i = 0; i < count; ++i) least = std::min(least, stamps[i]);
+  return least;
 }
 
 }  // namespace
@@ -35,72 +35,99 @@ VisitTable::VisitTable(std::size_t birds)
       neighbours_(std::clamp(birds / kBirdsPerNeighbour, kLeastNeighbours, kMostNeighbours)),
       improved_(birds),
       visited_(birds * birds),
+      order_(birds),
+      place_(birds),
+      bookmarks_(birds),
       fresh_target_(birds),
-      fresh_(birds),
-      levels_(birds) {
+      tied_(birds) {
+  std::iota(order_.begin(), order_.end(), 0);
   // A bird is always at its own source, which therefore ranks last.
   for (std::size_t bird = 0; bird < birds; ++bird) {
     visited_[bird * birds + bird] = std::numeric_limits<Stamp>::max();
   }
 }
 
-// Nobody can have visited a source that has just improved, so those outrank all others and the
-// usual choice needs no look at the table.
 void VisitTable::begin(Stamp generation, std::span<const double> values) {
   generation_ = generation;
-  std::size_t count = 0;
-  for (std::size_t bird = 0; bird < birds_; ++bird) {
-    fresh_target_[bird] = bird;
-    fresh_[count] = bird;
-    count += improved_[bird] == generation - 1;
-  }
+  const auto is_fresh = [&](std::size_t source) { return improved_[source] == generation - 1; };
+  tied_.clear();
+  for (std::size_t source = 0; source < birds_; ++source) tied_.add_if(is_fresh(source), source);
+  aim_at_fresh_sources(values);
+
+  // The fresh sources move to the front.
+  const auto front_end = std::remove_if(order_.rbegin(), order_.rend(), is_fresh).base();
+  std::ranges::copy_backward(tied_.members(), front_end);
+  for (std::uint32_t place = 0; place < birds_; ++place) place_[order_[place]] = place;
+}
+
+// Nobody can have visited a source that has just improved, so those outrank all others and the
+// usual choice needs no look at the table.
+void VisitTable::aim_at_fresh_sources(std::span<const double> values) {
+  std::iota(fresh_target_.begin(), fresh_target_.end(), 0);
   // The birds after one fresh source, up to and including the next, have the same neighbours.
-  for (std::size_t nearest = 0; nearest < count; ++nearest) {
-    const std::size_t next = fresh_[nearest + 1 < count ? nearest + 1 : 0];
-    const auto best_of = [&](std::size_t neighbours) {
-      std::size_t best = fresh_[nearest], place = nearest;
-      double least = values[best];
-      for (std::size_t seen = 1; seen < neighbours; ++seen) {
-        place = (place > 0 ? place : count) - 1;
-        const std::size_t source = fresh_[place];
-        best = values[source] < least ? source : best;
-        least = std::min(least, values[source]);
-      }
-      return best;
-    };
-    const std::size_t best = best_of(std::min(neighbours_, count));
-    for (std::size_t bird = fresh_[nearest];;) {
+  const auto fresh = tied_.members();
+  for (std::size_t end = 1; end <= fresh.size(); ++end) {
+    const std::size_t next = fresh[end < fresh.size() ? end : 0];
+    const std::size_t best = best_tied(end, std::min(neighbours_, fresh.size()), values);
+    std::size_t bird = fresh[end - 1];
+    do {
       bird = bird + 1 < birds_ ? bird + 1 : 0;
       fresh_target_[bird] = best;
-      if (bird == next) break;
-    }
-    if (best == next) fresh_target_[next] = best_of(count - 1);
+    } while (bird != next);
+    if (best == next) fresh_target_[next] = best_tied(end, fresh.size() - 1, values);
   }
 }
 
 std::size_t VisitTable::visit(std::size_t bird, std::span<const double> values) {
   const std::size_t fresh = fresh_target_[bird];
-  const std::size_t target = fresh != bird ? fresh : search_row(bird, values);
+  const std::size_t target = fresh != bird ? fresh : older_target(bird, values);
   visited_[bird * birds_ + target] = generation_;
   return target;
 }
 
-std::size_t VisitTable::search_row(std::size_t bird, std::span<const double> values) {
-  const Stamp highest =
-      rank_sources(&visited_[bird * birds_], improved_.data(), birds_, levels_.data());
-  // A bird makes one visit in a generation, so visited sources never tie.
-  const std::size_t ties = highest < 0 ? 1 : neighbours_;
-  std::size_t best = bird, seen = 0;
-  const auto look_back = [&](std::size_t from, std::size_t to) {
-    const auto end = levels_.rend() - static_cast<std::ptrdiff_t>(to);
-    auto place = levels_.rend() - static_cast<std::ptrdiff_t>(from);
-    for (; seen < ties && (place = std::find(place, end, highest)) != end; ++place, ++seen) {
-      const auto source = static_cast<std::size_t>(levels_.rend() - place - 1);
-      if (seen == 0 || values[source] < values[best]) best = source;
+std::size_t VisitTable::older_target(std::size_t bird, std::span<const double> values) {
+  std::size_t place = first_unvisited(bird);
+  if (place == birds_) {
+    const Stamp* const row = &visited_[bird * birds_];
+    return static_cast<std::size_t>(std::find(row, row + birds_, earliest(row, birds_)) - row);
+  }
+  tied_.clear();
+  std::size_t before_bird = 0;
+  for (const Stamp level = improved_[order_[place]];
+       place < birds_ && improved_[order_[place]] == level; ++place) {
+    const std::size_t source = order_[place];
+    const bool unvisited = !has_visited(bird, source);
+    tied_.add_if(unvisited, source);
+    before_bird += unvisited & (source < bird);
+  }
+  return best_tied(before_bird, std::min(neighbours_, tied_.members().size()), values);
+}
+
+std::size_t VisitTable::first_unvisited(std::size_t bird) {
+  Bookmark& bookmark = bookmarks_[bird];
+  // A bookmark is lost when its own source improves and moves to the front.
+  const Stamp marked = improved_[bookmark.source] < bookmark.generation ? bookmark.generation : 0;
+  std::size_t place = 0;
+  for (; place < birds_ && has_visited(bird, order_[place]); ++place) {
+    if (improved_[order_[place]] < marked && place < place_[bookmark.source]) {
+      place = place_[bookmark.source] - 1;
     }
-  };
-  look_back(bird, 0);
-  look_back(birds_, bird + 1);
+  }
+  if (place > kShortWalk) bookmark = {generation_, order_[std::min(place, birds_ - 1)]};
+  return place;
+}
+
+std::size_t VisitTable::best_tied(std::size_t end, std::size_t count,
+                                  std::span<const double> values) const {
+  const auto tied = tied_.members();
+  const auto previous = [&] { return tied[end = (end > 0 ? end : tied.size()) - 1]; };
+  std::size_t best = previous();
+  double least = values[best];
+  for (std::size_t seen = 1; seen < count; ++seen) {
+    const std::size_t source = previous();
+    best = values[source] < least ? source : best;
+    least = std::min(least, values[source]);
+  }
   return best;
 }
 
@@ -113,6 +140,9 @@ void VisitTable::restore(const std::uint64_t* words) {
   for (auto* stamps : {&improved_, &visited_}) {
     for (Stamp& stamp : *stamps) stamp = static_cast<Stamp>(*words++);
   }
+  std::iota(order_.begin(), order_.end(), 0);
+  std::ranges::stable_sort(order_, std::greater{}, [&](auto source) { return improved_[source]; });
+  std::ranges::fill(bookmarks_, Bookmark{});
 }
 
 }  // namespace gcsi

@@ -10,6 +10,8 @@
 #include <span>
 #include <vector>
 
+#include "optimize/selection.hpp"
+
 namespace gcsi {
 
 class VisitTable {
@@ -32,17 +34,35 @@ class VisitTable {
   void restore(const std::uint64_t* words);
 
  private:
-  std::size_t search_row(std::size_t bird, std::span<const double> values);
+  // Of the sources that come before `source` in the order and last improved before `generation`,
+  // the bird has visited all. This saves time and changes no choice, so it is not saved.
+  struct Bookmark {
+    Stamp generation = 0;
+    std::uint32_t source = 0;
+  };
+
+  void aim_at_fresh_sources(std::span<const double> values);
+  std::size_t older_target(std::size_t bird, std::span<const double> values);
+  // The place in the order of the first source that is new to the bird, or the number of birds.
+  std::size_t first_unvisited(std::size_t bird);
+  // The best of the `count` tied sources before place `end`, going round.
+  std::size_t best_tied(std::size_t end, std::size_t count, std::span<const double> values) const;
+
+  bool has_visited(std::size_t bird, std::size_t source) const {
+    return visited_[bird * birds_ + source] > improved_[source];
+  }
 
   std::size_t birds_, neighbours_;
   Stamp generation_ = 0;
   std::vector<Stamp> improved_;  // (birds)
   std::vector<Stamp> visited_;   // (birds, birds): when the row's bird last flew to the column's.
 
+  // The sources, last improved first and otherwise by number; and each one's place among them.
+  std::vector<std::uint32_t> order_, place_;
+  std::vector<Bookmark> bookmarks_;
   // Each bird's target among the sources that have just improved, or itself if there is none.
   std::vector<std::size_t> fresh_target_;
-  std::vector<std::size_t> fresh_;
-  std::vector<Stamp> levels_;
+  Selection tied_;  // Sources of one level, by number.
 };
 
 }  // namespace gcsi

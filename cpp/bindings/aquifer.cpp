@@ -1,7 +1,157 @@
+#include "aquifer/table.hpp"
 #include "bindings/common.hpp"
 
 namespace gcsi::bindings {
+namespace {
 
-void bind_aquifer(py::module_) {}
+using std::size_t;
+using Indices = ArrayOf<std::int64_t>;
+
+// Python numbers cells row by row, without the frame.
+size_t framed(const Grid& grid, size_t cell) {
+  if (cell >= grid.nx * grid.ny) throw std::invalid_argument("a cell lies beyond the grid");
+  return grid.index(cell % grid.nx, cell / grid.nx);
+}
+
+// The active cells' values as a (ny, nx) map, NaN elsewhere. `value` gets each one's index in turn.
+template <class Value>
+Array to_map(const Grid& grid, Value value) {
+  Array map({grid.ny, grid.nx});
+  for (size_t cell = 0; cell < grid.nx * grid.ny; ++cell) {
+    const size_t index = framed(grid, cell);
+    map.mutable_data()[cell] = grid.active(index) ? value(index) : kNaN;
+  }
+  return map;
+}
+
+py::tuple fields(const Simulator& simulator, const Array& x, const std::vector<double>& times) {
+  rows_of(x, simulator.inputs());
+  const auto result = run_released(py::none(), [&] { return simulator.fields(x.data(), times); });
+  const Grid& grid = simulator.site().grid;
+  const auto of = [&](const Field& field) {
+    return to_map(grid, [&](size_t i) { return field[i]; });
+  };
+  py::list concentrations;
+  const double* next = result.concentration.data();
+  for (size_t i = 0; i < times.size(); ++i) {
+    concentrations.append(to_map(grid, [&](size_t) { return *next++; }));
+  }
+  return py::make_tuple(of(result.flow.head), concentrations, of(result.storage),
+                        of(result.flow.outflow));
+}
+
+void bind_site(py::module_& module) {
+  py::class_<Quantity>(module, "Quantity").def(py::init<double, int>(), "value"_a, "input"_a);
+  py::class_<Aquifer>(module, "Aquifer")
+      .def(py::init<bool, Quantity, Quantity, Quantity, Quantity, Quantity, Quantity, Quantity,
+                    Quantity, Quantity, Quantity, std::vector<Quantity>>(),
+           "unconfined"_a, "top"_a, "bottom"_a, "porosity"_a, "longitudinal_dispersivity"_a,
+           "transverse_dispersivity"_a, "recharge"_a, "retardation"_a, "decay"_a, "diffusion"_a,
+           "background"_a, "conductivity"_a);
+  py::classh<Site>(module, "Site")
+      .def(py::init([](const ArrayOf<int>& zone, double cell, std::array<double, 2> origin,
+                       const Aquifer& aquifer, size_t thetas, size_t rates) {
+        Site site;
+        Grid& grid = site.grid;
+        grid = {static_cast<size_t>(zone.shape(1)),
+                static_cast<size_t>(zone.shape(0)),
+                cell,
+                origin,
+                {}};
+        grid.zone.assign(grid.size(), -1);
+        for (size_t i = 0; i < grid.nx * grid.ny; ++i) grid.zone[framed(grid, i)] = zone.data()[i];
+        site.aquifer = aquifer;
+        site.thetas = thetas;
+        site.rates = rates;
+        return site;
+      }))
+      .def("add_boundary",
+           [](Site& site, const Indices& cells, const Array& fractions, Quantity first,
+              Quantity last) {
+             for (py::ssize_t i = 0; i < cells.size(); ++i) {
+               site.fixed_heads.push_back(
+                   {framed(site.grid, cells.at(i)), first, last, fractions.at(i)});
+             }
+           })
+      .def("add_pump", [](Site& site, const std::string& name, Quantity x, Quantity y,
+                          Quantity rate) { site.pumps.push_back({name, x, y, rate}); })
+      .def("add_source",
+           [](Site& site, const std::string& name, const std::vector<size_t>& cells, Quantity x,
+              Quantity y, const std::vector<double>& periods, Quantity start, Quantity duration,
+              const std::vector<Quantity>& rates) {
+             Footprint area;
+             for (const size_t cell : cells)
+               area.push_back({framed(site.grid, cell), 1.0 / cells.size()});
+             site.sources.push_back({name, area, x, y, periods, start, duration, rates});
+           })
+      .def("add_point",
+           [](Site& site, double x, double y, bool whole_cell) {
+             site.points.push_back(whole_cell ? site.grid.holding(x, y) : site.grid.around(x, y));
+             return !site.points.back().empty();
+           })
+      .def("set_readings", [](Site& site, const Indices& points, const Array& times,
+                              const std::vector<size_t>& head_points) {
+        site.readings.clear();
+        for (py::ssize_t i = 0; i < points.size(); ++i) {
+          site.readings.push_back({static_cast<size_t>(points.at(i)), times.at(i)});
+        }
+        site.head_points = head_points;
+      });
+}
+
+void bind_simulator(py::module_& module) {
+  py::register_exception<Infeasible>(module, "Infeasible");
+  py::enum_<Simulator::Direction>(module, "Direction")
+      .value("auto", Simulator::Direction::kCheapest)
+      .value("forward", Simulator::Direction::kForward)
+      .value("adjoint", Simulator::Direction::kAdjoint);
+  py::enum_<Propagator::Method>(module, "Method")
+      .value("auto", Propagator::Method::kCheapest)
+      .value("polynomial", Propagator::Method::kPolynomial)
+      .value("rational", Propagator::Method::kRational);
+  py::classh<Simulator, LinearModel>(module, "Simulator")
+      .def(py::init<std::shared_ptr<const Site>, Simulator::Direction, Propagator::Method>())
+      .def("responses_at",
+           [](const Simulator& simulator, const Array& theta, int threads) {
+             rows_of(theta, simulator.thetas());
+             Array out({simulator.rates() + 1, simulator.outputs()});
+             double* const to = out.mutable_data();
+             run_released(py::none(), [&] { simulator.responses_at(theta.data(), to, threads); });
+             return out;
+           })
+      .def("lag_spacing",
+           [](const Simulator& simulator, double dispersivity, double per_front) {
+             return lag_spacing(simulator.site().grid, dispersivity, per_front);
+           })
+      .def("fields", &fields);
+}
+
+void bind_table(py::module_& module) {
+  py::class_<Lattice>(module, "Lattice").def(py::init<std::vector<double>, std::vector<double>>());
+  py::classh<TableLayout>(module, "TableLayout")
+      .def(py::init<std::shared_ptr<const Simulator>, std::vector<Lattice>, double>())
+      .def_property_readonly("size", &TableLayout::size)
+      .def_property_readonly("per_origin", &TableLayout::per_origin)
+      .def("simulate", [](const TableLayout& layout, const Array& theta, int threads) {
+        const size_t rows = rows_of(theta, layout.site().thetas);
+        Array out({rows, layout.size()});
+        double* const to = out.mutable_data();
+        run_released(py::none(), [&] { layout.simulate(theta.data(), rows, to, threads); });
+        return out;
+      });
+  py::classh<TabulatedModel, LinearModel>(module, "TabulatedModel")
+      .def(py::init([](std::shared_ptr<const TableLayout> layout,
+                       std::shared_ptr<const Model> amplitudes, const Array& modes) {
+        return std::make_unique<TabulatedModel>(layout, amplitudes, to_vector(modes));
+      }));
+}
+
+}  // namespace
+
+void bind_aquifer(py::module_ module) {
+  bind_site(module);
+  bind_simulator(module);
+  bind_table(module);
+}
 
 }  // namespace gcsi::bindings

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "bindings/common.hpp"
+#include "core/linear_model.hpp"
 #include "core/misfit.hpp"
 #include "core/space.hpp"
 
@@ -45,6 +46,14 @@ Array evaluate(const Model& model, const Array& x, int threads) {
   return y;
 }
 
+Array responses(const LinearModel& model, const Array& theta, int threads) {
+  const std::size_t rows = rows_of(theta, model.thetas());
+  Array out({rows, model.rates() + 1, model.outputs()});
+  double* const to = out.mutable_data();
+  run_released(py::none(), [&] { model.responses(theta.data(), rows, to, threads); });
+  return out;
+}
+
 }  // namespace
 
 void bind_core(py::module_ module) {
@@ -64,6 +73,10 @@ void bind_core(py::module_ module) {
       .def_property_readonly("inputs", &Model::inputs)
       .def_property_readonly("outputs", &Model::outputs)
       .def("evaluate", &evaluate, "x"_a, "threads"_a = 1);
+
+  py::classh<LinearModel, Model>(module, "LinearModel")
+      .def_property_readonly("rates", &LinearModel::rates)
+      .def("responses", &responses, "theta"_a, "threads"_a = 1);
 
   py::classh<FunctionModel, Model>(module, "FunctionModel")
       .def(py::init<py::function, std::size_t, std::size_t>(), "function"_a, "inputs"_a,

@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from gcsi_fast.inference.sample import sample as sample
     from gcsi_fast.models import Misfit as Misfit
     from gcsi_fast.models import Model as Model
+    from gcsi_fast.simulators import Probes as Probes
+    from gcsi_fast.simulators import Simulator as Simulator
+    from gcsi_fast.simulators import simulate as simulate
     from gcsi_fast.site import Aquifer as Aquifer
     from gcsi_fast.site import Boundary as Boundary
     from gcsi_fast.site import Grid as Grid
@@ -35,6 +38,7 @@ _EXPORTS = {
     "inference.sample": ["Samples", "sample"],
     "models": ["Misfit", "Model"],
     "surrogates.onnx_model": ["OnnxModel"],
+    "simulators": ["Probes", "Simulator", "simulate"],
     "site": [
         "Aquifer",
         "Boundary",

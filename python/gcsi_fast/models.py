@@ -32,6 +32,21 @@ class Model:
         return self.core.evaluate(x, thread_count(threads))
 
 
+class LinearModel(Model):
+    """A model whose inputs are `theta` and then `rates` release rates, in which it is linear."""
+
+    core: _core.LinearModel
+
+    @property
+    def rates(self) -> int:
+        return self.core.rates
+
+    def responses(self, theta: ArrayLike, *, threads: int | None = None) -> tuple[Floats, Floats]:
+        """`(G, offset)` for each row of `theta`: the predictions are `G @ rates + offset`."""
+        stacked = self.core.responses(theta, thread_count(threads))
+        return stacked[:, :-1].transpose(0, 2, 1), stacked[:, -1]
+
+
 def compiled(model: Model | BatchFunction, inputs: int, outputs: int) -> _core.Model:
     """The core's view of a model or a Python function, which must be of the given size."""
     if not isinstance(model, Model):

@@ -1,0 +1,82 @@
+from collections.abc import Sequence
+from typing import ClassVar
+
+from numpy.typing import ArrayLike
+
+from gcsi_fast._types import Floats
+
+from . import LinearModel, Model
+
+class Infeasible(Exception): ...
+
+class Quantity:
+    def __init__(self, value: float, input: int) -> None: ...
+
+class Aquifer:
+    def __init__(
+        self, *, unconfined: bool, conductivity: Sequence[Quantity], **numbers: Quantity
+    ) -> None: ...
+
+class Site:
+    def __init__(
+        self,
+        zone: ArrayLike,
+        cell: float,
+        origin: tuple[float, float],
+        aquifer: Aquifer,
+        thetas: int,
+        rates: int,
+        /,
+    ) -> None: ...
+    def add_boundary(
+        self, cells: ArrayLike, fractions: ArrayLike, first: Quantity, last: Quantity, /
+    ) -> None: ...
+    def add_pump(self, name: str, x: Quantity, y: Quantity, rate: Quantity, /) -> None: ...
+    def add_source(
+        self,
+        name: str,
+        cells: Sequence[int],
+        x: Quantity,
+        y: Quantity,
+        periods: Sequence[float],
+        start: Quantity,
+        duration: Quantity,
+        rates: Sequence[Quantity],
+        /,
+    ) -> None: ...
+    def add_point(self, x: float, y: float, whole_cell: bool, /) -> bool: ...
+    def set_readings(
+        self, points: ArrayLike, times: ArrayLike, head_points: Sequence[int], /
+    ) -> None: ...
+
+class Direction:
+    __members__: ClassVar[dict[str, Direction]]
+
+class Method:
+    __members__: ClassVar[dict[str, Method]]
+
+class Simulator(LinearModel):
+    def __init__(self, site: Site, direction: Direction, method: Method, /) -> None: ...
+    def responses_at(self, theta: ArrayLike, threads: int, /) -> Floats: ...
+    def lag_spacing(self, dispersivity: float, per_front: float, /) -> float: ...
+    def fields(
+        self, x: ArrayLike, times: Sequence[float], /
+    ) -> tuple[Floats, list[Floats], Floats, Floats]: ...
+
+class Lattice:
+    def __init__(self, x: Sequence[float], y: Sequence[float], /) -> None: ...
+
+class TableLayout:
+    def __init__(
+        self, simulator: Simulator, lattices: Sequence[Lattice], spacing: float, /
+    ) -> None: ...
+    @property
+    def size(self) -> int: ...
+    @property
+    def per_origin(self) -> int: ...
+    def simulate(self, theta: ArrayLike, threads: int, /) -> Floats: ...
+
+class TabulatedModel(LinearModel):
+    def __init__(
+        self, layout: TableLayout, amplitudes: Model | None, modes: ArrayLike, /
+    ) -> None: ...

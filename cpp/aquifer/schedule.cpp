@@ -1,0 +1,113 @@
+#include "aquifer/schedule.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace gcsi {
+namespace {
+
+using std::size_t;
+
+constexpr size_t kNodes = 6;  // Of the interpolating polynomial.
+// Where release times can change, lags below this part of the longest are evenly spaced.
+constexpr double kEvenPart = 3e-3;
+
+template <class Visit>
+void for_each_lag(const Site& site, const Source& source, const double* theta, Visit visit) {
+  for (size_t edge = 0; edge <= source.rates.size(); ++edge) {
+    const double time = source.edge(edge, theta);
+    for (const Reading& reading : site.readings) visit(std::max(reading.time - time, 0.0), reading);
+  }
+}
+
+}  // namespace
+
+double lag_spacing(const Grid& grid, double longitudinal_dispersivity, double per_front) {
+  // After a path of length L, a front's spread in time is sqrt(2 dispersivity / L) of its age.
+  const double path = grid.cell * static_cast<double>(std::max(grid.nx, grid.ny));
+  return std::min(std::sqrt(2 * longitudinal_dispersivity / path), 0.25) / per_front;
+}
+
+Schedule::Schedule(const Site& site, const double* theta, double spacing)
+    : site_(site), spacing_(spacing) {
+  std::vector<double> lags{0};
+  const bool known = theta || std::ranges::all_of(site.sources, &Source::fixed_in_time);
+  if (known) {
+    for (const Source& source : site.sources) {
+      for_each_lag(site, source, theta, [&](double lag, const Reading&) { lags.push_back(lag); });
+    }
+  } else {
+    for (const Reading& reading : site.readings) lags.push_back(std::max(reading.time, 0.0));
+  }
+  std::ranges::sort(lags);
+  lags.erase(std::unique(lags.begin(), lags.end()), lags.end());
+
+  const double longest = lags.size() > 1 ? lags.back() : 1;
+  scale_ = known && lags.size() > 1 ? std::max(lags[1], 1e-6 * longest) : kEvenPart * longest;
+  const double span = std::log1p(longest / scale_);
+  const size_t count = std::max(kNodes, static_cast<size_t>(span / spacing) + 2);
+  if (known && lags.size() <= count) {
+    for (const Source& source : site.sources) {
+      auto& places = exact_.emplace_back();
+      for_each_lag(site, source, theta, [&](double lag, const Reading& reading) {
+        const auto index = static_cast<size_t>(std::ranges::lower_bound(lags, lag) - lags.begin());
+        places.push_back(static_cast<std::int32_t>(index * site.points.size() + reading.point));
+      });
+    }
+  } else {
+    spacing_ = span / static_cast<double>(count - 1);
+    lags.resize(count);
+    for (size_t k = 0; k < count; ++k)
+      lags[k] = scale_ * std::expm1(static_cast<double>(k) * spacing_);
+  }
+  for (const double lag : lags) steps_.push_back({{lag, 1}});
+}
+
+double Schedule::interpolate(double lag, const double* step_responses) const {
+  if (lag <= 0) return 0;
+  const double place = std::log(1 + lag / scale_) / spacing_;
+  const auto first = static_cast<size_t>(
+      std::clamp(place - (kNodes / 2 - 1), 0.0, static_cast<double>(steps_.size() - kNodes)));
+  const size_t points = site_.points.size();
+  const double* const y = step_responses + first * points;
+  // Lagrange's formula, from the distances to the six nodes.
+  const double a = place - static_cast<double>(first), b = a - 1, c = a - 2, d = a - 3, e = a - 4,
+               f = a - 5;
+  const double ab = a * b, cd = c * d, ef = e * f;
+  return (cd * ef * (5 * a * y[points] - b * y[0]) +
+          10 * ab * ef * (c * y[3 * points] - d * y[2 * points]) +
+          ab * cd * (e * y[5 * points] - 5 * f * y[4 * points])) /
+         120;
+}
+
+void Schedule::add_source(size_t index, const double* theta, const double* step_responses,
+                          double* responses) const {
+  const Source& source = site_.sources[index];
+  const size_t readings = site_.readings.size(), outputs = site_.outputs();
+  const auto add_periods = [&](auto since_edge) {
+    for (size_t i = 0; i < readings; ++i) {
+      double since_start = since_edge(0, i);
+      for (size_t period = 0; period < source.rates.size(); ++period) {
+        const Quantity& rate = source.rates[period];
+        const double since_end = since_edge(period + 1, i);
+        if (rate.known()) {
+          responses[site_.rates * outputs + i] += rate.value * (since_start - since_end);
+        } else {
+          responses[(rate.input - site_.thetas) * outputs + i] = since_start - since_end;
+        }
+        since_start = since_end;
+      }
+    }
+  };
+  if (exact_.empty()) {
+    add_periods([&](size_t edge, size_t i) {
+      const auto& [point, time] = site_.readings[i];
+      return interpolate(time - source.edge(edge, theta), step_responses + point);
+    });
+  } else {
+    const std::int32_t* const places = exact_[index].data();
+    add_periods([&](size_t edge, size_t i) { return step_responses[places[edge * readings + i]]; });
+  }
+}
+
+}  // namespace gcsi

@@ -1,0 +1,50 @@
+// The built-in solver as a linear model.
+#pragma once
+
+#include <memory>
+
+#include "aquifer/schedule.hpp"
+#include "core/linear_model.hpp"
+
+namespace gcsi {
+
+class Simulator final : public LinearModel {
+ public:
+  // Forward takes a run for each source and adjoint one for each well; the answers are the same.
+  enum class Direction { kCheapest, kForward, kAdjoint };
+
+  struct Fields {
+    Flow flow;
+    Field storage;
+    std::vector<double> concentration;  // (times, active cells)
+  };
+
+  Simulator(std::shared_ptr<const Site> site, Direction direction, Propagator::Method method);
+
+  const Site& site() const { return *site_; }
+  std::size_t inputs() const override { return site_->thetas + site_->rates; }
+  std::size_t outputs() const override { return site_->outputs(); }
+  std::size_t rates() const override { return site_->rates; }
+  void responses(const double* theta, std::size_t rows, double* out, int threads) const override;
+
+  // The remaining methods throw Infeasible, with the reason.
+  void responses_at(const double* theta, double* out, int threads) const;
+
+  // `offset` gets the background and the heads; `out` is (origins, lags, points). Returns the
+  // flow's wetness.
+  double step_responses(const double* theta, std::span<const Footprint> origins,
+                        const Schedule& schedule, double* offset, double* out, int threads) const;
+
+  // x holds theta and the rates.
+  Fields fields(const double* x, std::span<const double> times) const;
+
+ private:
+  std::vector<Footprint> source_footprints(const double* theta) const;
+
+  std::shared_ptr<const Site> site_;
+  Direction direction_;
+  FlowSolver flow_solver_;
+  Propagator propagator_;
+};
+
+}  // namespace gcsi

@@ -1,0 +1,134 @@
+#include "aquifer/table.hpp"
+
+#include <algorithm>
+
+#include "algebra/dense.hpp"
+#include "core/parallel.hpp"
+
+namespace gcsi {
+namespace {
+
+using std::size_t;
+
+// The two nodes around a value, with their linear weights.
+std::array<CellWeight, 2> bracket(const std::vector<double>& nodes, double value) {
+  if (nodes.size() == 1) return {{{0, 1}, {0, 0}}};
+  const auto next = static_cast<size_t>(
+      std::upper_bound(nodes.begin() + 1, nodes.end() - 1, value) - nodes.begin());
+  const double part = (value - nodes[next - 1]) / (nodes[next] - nodes[next - 1]);
+  const double weight = std::clamp(part, 0.0, 1.0);
+  return {{{next - 1, 1 - weight}, {next, weight}}};
+}
+
+}  // namespace
+
+TableLayout::TableLayout(std::shared_ptr<const Simulator> simulator, std::vector<Lattice> lattices,
+                         double spacing)
+    : simulator_(std::move(simulator)),
+      lattices_(std::move(lattices)),
+      schedule_(site(), nullptr, spacing) {
+  for (size_t source = 0; source < site().sources.size(); ++source) {
+    auto& origin_at = origin_at_.emplace_back();
+    const auto add = [&](const Footprint& footprint) {
+      origin_at.push_back(footprint.empty() ? -1 : static_cast<int>(origins_.size()));
+      if (!footprint.empty()) origins_.push_back(footprint);
+    };
+    const Lattice& lattice = lattices_.at(source);
+    if (lattice.x.empty()) add(site().sources[source].area);
+    for (const double y : lattice.y) {
+      for (const double x : lattice.x) add(site().grid.around(x, y));
+    }
+  }
+}
+
+void TableLayout::simulate(const double* theta, size_t rows, double* out, int threads) const {
+  parallel_for(rows, threads, [&](size_t row) {
+    double* const table = out + row * size();
+    try {
+      table[size() - 1] =
+          simulator_->step_responses(theta + row * site().thetas, origins_, schedule_, table,
+                                     table + site().outputs(), threads);
+    } catch (const Infeasible&) {
+      std::fill_n(table, size(), kNaN);
+    }
+  });
+}
+
+Footprint TableLayout::blend(size_t index, const double* theta) const {
+  const Source& source = site().sources[index];
+  const auto& origin_at = origin_at_[index];
+  if (origin_at.size() == 1 && origin_at[0] >= 0) return {{static_cast<size_t>(origin_at[0]), 1}};
+  const double x = source.x(theta), y = source.y(theta);
+  if (site().grid.holding(x, y).empty()) return {};
+  const Lattice& lattice = lattices_[index];
+  Footprint origins;
+  double total = 0;
+  for (const auto& [row, y_weight] : bracket(lattice.y, y)) {
+    for (const auto& [column, x_weight] : bracket(lattice.x, x)) {
+      const int origin = origin_at[row * lattice.x.size() + column];
+      if (origin < 0 || x_weight * y_weight == 0) continue;
+      origins.push_back({static_cast<size_t>(origin), x_weight * y_weight});
+      total += x_weight * y_weight;
+    }
+  }
+  for (CellWeight& origin : origins) origin.weight /= total;
+  return origins;
+}
+
+void TableLayout::responses(const double* theta, std::span<const double> amplitudes,
+                            const double* modes, double* out) const {
+  const size_t outputs = site().outputs(), total = (site().rates + 1) * outputs;
+  const ConstMatrix tables{modes, size()};
+  double wetness = 0;
+  add_rows(amplitudes.size(), 1, amplitudes.data(), tables.from(0, size() - 1), &wetness);
+  const bool feasible = wetness > 0 && std::ranges::none_of(site().pumps, [&](const Pump& pump) {
+                          return site().grid.holding(pump.x(theta), pump.y(theta)).empty();
+                        });
+  std::fill_n(out, total, 0.0);
+  add_rows(amplitudes.size(), outputs, amplitudes.data(), tables, out + total - outputs);
+  std::vector<double> steps, weights(amplitudes.size());
+  for (size_t source = 0; source < site().sources.size(); ++source) {
+    const Footprint origins = blend(source, theta);
+    if (!feasible || origins.empty()) {
+      std::fill_n(out, total, kNaN);
+      return;
+    }
+    steps.assign(per_origin(), 0);
+    for (const auto& [origin, weight] : origins) {
+      for (size_t k = 0; k < weights.size(); ++k) weights[k] = weight * amplitudes[k];
+      add_rows(weights.size(), steps.size(), weights.data(),
+               tables.from(0, outputs + origin * per_origin()), steps.data());
+    }
+    schedule_.add_source(source, theta, steps.data(), out);
+  }
+}
+
+TabulatedModel::TabulatedModel(std::shared_ptr<const TableLayout> layout,
+                               std::shared_ptr<const Model> amplitudes, std::vector<double> modes)
+    : layout_(std::move(layout)), amplitudes_(std::move(amplitudes)), modes_(std::move(modes)) {
+  if (modes_.size() != layout_->size() * (amplitudes_ ? amplitudes_->outputs() : 1) ||
+      (amplitudes_ && amplitudes_->inputs() > thetas())) {
+    throw std::invalid_argument("the modes and their amplitudes do not match the table");
+  }
+}
+
+void TabulatedModel::responses(const double* theta, size_t rows, double* out, int threads) const {
+  constexpr size_t kBlock = 16;
+  const size_t count = modes_.size() / layout_->size();
+  parallel_blocks(rows, kBlock, threads, [&](size_t first, size_t size) {
+    const ConstMatrix block = ConstMatrix{theta, thetas()}.from(first, 0);
+    std::vector<double> amplitudes(size * count, 1), aquifer;
+    if (amplitudes_) {
+      for (size_t row = 0; row < size; ++row) {
+        aquifer.insert(aquifer.end(), block[row], block[row] + amplitudes_->inputs());
+      }
+      amplitudes_->evaluate(aquifer.data(), size, amplitudes.data(), 1);
+    }
+    for (size_t row = 0; row < size; ++row) {
+      layout_->responses(block[row], {&amplitudes[row * count], count}, modes_.data(),
+                         out + (first + row) * response_size());
+    }
+  });
+}
+
+}  // namespace gcsi

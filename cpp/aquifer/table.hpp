@@ -1,0 +1,61 @@
+// Step responses stored for every place and time that the sources may have, so that only a change
+// in the aquifer needs a new run. A surrogate learns how this table varies with the aquifer.
+#pragma once
+
+#include "aquifer/simulator.hpp"
+
+namespace gcsi {
+
+// The places at which a point source is tabulated, each list rising. Empty for an area.
+struct Lattice {
+  std::vector<double> x, y;
+};
+
+// A table is the offset (outputs), then step responses (origins, lags, points), then the flow's
+// wetness, from which a surrogate learns where the aquifer runs dry.
+class TableLayout {
+ public:
+  TableLayout(std::shared_ptr<const Simulator> simulator, std::vector<Lattice> lattices,
+              double spacing);
+
+  const Site& site() const { return simulator_->site(); }
+  std::size_t size() const { return site().outputs() + origins_.size() * per_origin() + 1; }
+  std::size_t per_origin() const { return schedule_.steps().size() * site().points.size(); }
+
+  // One table for each row of theta; NaN where it is infeasible.
+  void simulate(const double* theta, std::size_t rows, double* out, int threads) const;
+
+  // The responses at theta, from the table that is the sum of amplitudes[k] * modes[k].
+  void responses(const double* theta, std::span<const double> amplitudes, const double* modes,
+                 double* out) const;
+
+ private:
+  // The origins that stand for a source at theta; empty outside the aquifer.
+  Footprint blend(std::size_t source, const double* theta) const;
+
+  std::shared_ptr<const Simulator> simulator_;
+  std::vector<Lattice> lattices_;
+  Schedule schedule_;
+  std::vector<Footprint> origins_;
+  std::vector<std::vector<int>> origin_at_;  // By source and lattice node; negative if outside.
+};
+
+// A linear model whose table is a sum of modes, with amplitudes that another model gives from the
+// first entries of theta, those of the aquifer. Without that model there is one mode, the table.
+class TabulatedModel final : public LinearModel {
+ public:
+  TabulatedModel(std::shared_ptr<const TableLayout> layout, std::shared_ptr<const Model> amplitudes,
+                 std::vector<double> modes);
+
+  std::size_t inputs() const override { return layout_->site().thetas + rates(); }
+  std::size_t outputs() const override { return layout_->site().outputs(); }
+  std::size_t rates() const override { return layout_->site().rates; }
+  void responses(const double* theta, std::size_t rows, double* out, int threads) const override;
+
+ private:
+  std::shared_ptr<const TableLayout> layout_;
+  std::shared_ptr<const Model> amplitudes_;
+  std::vector<double> modes_;
+};
+
+}  // namespace gcsi

@@ -1,7 +1,82 @@
 #include "bindings/common.hpp"
+#include "core/parallel.hpp"
+#include "inverse/gauss_newton.hpp"
+#include "inverse/profile.hpp"
 
 namespace gcsi::bindings {
+namespace {
 
-void bind_inverse(py::module_) {}
+using std::size_t;
+
+Array to_array(const std::vector<double>& values) { return Array(values.size(), values.data()); }
+
+void bind_likelihood(py::module_& module) {
+  py::class_<Likelihood>(module, "Likelihood")
+      .def(py::init([](const Array& value, const Array& relative, const Array& absolute,
+                       const ArrayOf<bool>& censored, bool heavy_tails) {
+        std::vector<Observation> observations;
+        for (py::ssize_t i = 0; i < value.size(); ++i) {
+          observations.push_back({value.at(i), relative.at(i), absolute.at(i), censored.at(i)});
+        }
+        return Likelihood(std::move(observations), heavy_tails);
+      }))
+      .def("cost",
+           [](const Likelihood& likelihood, const Array& predicted) {
+             std::vector<double> costs(rows_of(predicted, likelihood.size()));
+             for (size_t row = 0; row < costs.size(); ++row) {
+               costs[row] = likelihood.cost(predicted.data(row));
+             }
+             return to_array(costs);
+           })
+      .def("expand", [](const Likelihood& likelihood, const Array& predicted) {
+        rows_of(predicted, likelihood.size());
+        const Parabolas parabolas = likelihood.expand(predicted.data());
+        return std::pair(to_array(parabolas.slope), to_array(parabolas.curvature));
+      });
+}
+
+void bind_problem(py::module_& module) {
+  py::class_<Unknown>(module, "Unknown").def(py::init<Axis, double, double, int>());
+  py::class_<Tie>(module, "Tie").def(py::init<int, int, double, double>());
+  py::class_<Suspect>(module, "Suspect").def(py::init<bool, double>());
+  py::classh<Problem>(module, "Problem")
+      .def(py::init([](std::shared_ptr<const LinearModel> model, const Likelihood& likelihood,
+                       const std::vector<Unknown>& unknowns, const std::vector<Tie>& ties,
+                       const std::vector<Suspect>& suspects, const Array& whitening) {
+        return Problem(model, likelihood, unknowns, ties, suspects, to_vector(whitening));
+      }))
+      .def_property_readonly("searched", &Problem::searched)
+      .def("gauss_newton",
+           [](const Problem& problem, const Array& starts, int threads) {
+             const size_t width = problem.searched().size();
+             std::vector<Fit> fits(rows_of(starts, width));
+             run_released(py::none(), [&] {
+               parallel_for(fits.size(), threads, [&](size_t row) {
+                 fits[row] = gauss_newton(problem, starts.data() + row * width, threads);
+               });
+             });
+             return fits;
+           })
+      .def("sensitivities", [](const Problem& problem, const std::vector<double>& x, int threads) {
+        if (x.size() != problem.unknowns().size())
+          throw std::invalid_argument("x is of wrong size");
+        const auto slopes =
+            run_released(py::none(), [&] { return sensitivities(problem, x, threads); });
+        return Array({x.size(), problem.likelihood().size()}, slopes.data());
+      });
+  py::class_<Fit>(module, "Fit")
+      .def_property_readonly("x", [](const Fit& fit) { return to_array(fit.x); })
+      .def_readonly("cost", &Fit::cost)
+      .def_readonly("runs", &Fit::runs)
+      .def_readonly("converged", &Fit::converged);
+  py::classh<Profile, Model>(module, "Profile").def(py::init<std::shared_ptr<const Problem>>());
+}
+
+}  // namespace
+
+void bind_inverse(py::module_ module) {
+  bind_likelihood(module);
+  bind_problem(module);
+}
 
 }  // namespace gcsi::bindings

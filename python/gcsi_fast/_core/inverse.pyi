@@ -1,0 +1,58 @@
+from collections.abc import Sequence
+
+from numpy.typing import ArrayLike
+
+from gcsi_fast._types import Floats
+
+from . import Axis, LinearModel, Model
+
+class Likelihood:
+    def __init__(
+        self,
+        value: ArrayLike,
+        relative: ArrayLike,
+        absolute: ArrayLike,
+        censored: ArrayLike,
+        heavy_tails: bool,
+        /,
+    ) -> None: ...
+    def cost(self, predicted: ArrayLike, /) -> Floats: ...
+    def expand(self, predicted: ArrayLike, /) -> tuple[Floats, Floats]: ...
+
+class Unknown:
+    def __init__(self, axis: Axis, mean: float, sd: float, suspect: int, /) -> None: ...
+
+class Tie:
+    def __init__(self, first: int, second: int, value: float, sd: float, /) -> None: ...
+
+class Suspect:
+    def __init__(self, switchable: bool, log_volume: float, /) -> None: ...
+
+class Fit:
+    @property
+    def x(self) -> Floats: ...
+    @property
+    def cost(self) -> float: ...
+    @property
+    def runs(self) -> int: ...
+    @property
+    def converged(self) -> bool: ...
+
+class Problem:
+    def __init__(
+        self,
+        model: LinearModel,
+        likelihood: Likelihood,
+        unknowns: Sequence[Unknown],
+        ties: Sequence[Tie],
+        suspects: Sequence[Suspect],
+        whitening: ArrayLike,
+        /,
+    ) -> None: ...
+    @property
+    def searched(self) -> list[int]: ...
+    def gauss_newton(self, starts: ArrayLike, threads: int, /) -> list[Fit]: ...
+    def sensitivities(self, x: ArrayLike, threads: int, /) -> Floats: ...
+
+class Profile(Model):
+    def __init__(self, problem: Problem, /) -> None: ...

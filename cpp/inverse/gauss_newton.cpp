@@ -1,0 +1,196 @@
+#include "inverse/gauss_newton.hpp"
+
+#include <algorithm>
+
+#include "core/parallel.hpp"
+#include "core/watch.hpp"
+#include "inverse/profile.hpp"
+
+namespace gcsi {
+namespace {
+
+using std::size_t;
+using Vector = std::vector<double>;
+
+constexpr int kMostIterations = 200, kRateSteps = 30;
+constexpr double kDifference = 2e-6;  // In unit coordinates.
+constexpr double kLeastGain = 1e-6;   // In log likelihood: a thousandth of a standard deviation.
+
+Axis relaxed(const Axis& axis) { return {axis.lower, axis.value(1), 0, axis.log}; }
+
+struct Point {
+  Vector x, responses;
+  double cost = kInfinity;
+  bool converged = false;
+};
+
+// Forward differences, or backward where the forward point is out of bounds or infeasible.
+Vector differences(const Problem& problem, const Point& point, std::span<const size_t> unknowns,
+                   int threads) {
+  const Vector base = problem.predict(point.responses.data(), point.x.data());
+  Vector columns(unknowns.size() * base.size());
+  parallel_for(unknowns.size(), threads, [&](size_t k) {
+    const size_t index = unknowns[k];
+    const Axis axis = relaxed(problem.unknowns()[index].axis);
+    for (const double step : {kDifference, -kDifference}) {
+      const double unit = axis.unit(point.x[index]) + step;
+      if (unit < 0 || unit > 1) continue;
+      Vector x = point.x;
+      x[index] = axis.value(unit);
+      const Vector changed =
+          index < problem.model().thetas()
+              ? problem.predict(problem.responses(x.data(), 1, 1).data(), x.data())
+              : problem.predict(point.responses.data(), x.data());
+      if (std::isnan(changed.back())) continue;
+      for (size_t i = 0; i < base.size(); ++i) {
+        columns[k * base.size() + i] = (changed[i] - base[i]) / step;
+      }
+      break;
+    }
+  });
+  return columns;
+}
+
+class Descent {
+ public:
+  Descent(const Problem& problem, int threads) : problem_(problem), threads_(threads) {}
+  size_t runs = 0;
+
+  Point at(Vector x, bool guess) {
+    ++runs;
+    Point point{std::move(x), {}};
+    point.responses = problem_.responses(point.x.data(), 1, threads_);
+    if (std::isnan(point.responses.back())) return point;
+    if (guess) guess_rates(problem_, point.responses.data(), point.x);
+    point.cost = improve_rates(problem_, point.responses.data(), point.x, kRateSteps);
+    return point;
+  }
+
+  // Moves the unknowns in `free` and the solved rates.
+  Point descend(Point point, const std::vector<size_t>& free) {
+    point.converged = std::isfinite(point.cost);
+    if (free.empty() || !point.converged) return point;
+    double damping = 1;
+    for (int iteration = 0; iteration < kMostIterations; ++iteration) {
+      check_interrupt();
+      Vector lower, upper, step;
+      const Quadratic cost = expand(point, free, lower, upper);
+      for (double growth = 4;; damping *= growth, growth *= 2) {
+        Quadratic damped = cost;
+        for (size_t k = problem_.solved().size(); k < cost.size(); ++k) damped.pull(k, damping, 0);
+        const double promised = -damped.minimize(lower, upper, step);
+        if (!(promised > kLeastGain)) return point;
+        Point trial = at(moved(point.x, free, step), false);
+        const double gain = point.cost - trial.cost;
+        if (gain > 0) {
+          damping *= gain > promised / 2 ? 0.1 : gain > promised / 10 ? 1 : 4;
+          point = std::move(trial);
+          point.converged = true;
+          break;
+        }
+        // Damping below the cost's own curvature would not shorten the step.
+        double length = 0;
+        for (size_t k = problem_.solved().size(); k < step.size(); ++k) length += step[k] * step[k];
+        if (length == 0) return point;
+        damping = std::max(damping, promised / length / 2);
+      }
+    }
+    point.converged = false;
+    return point;
+  }
+
+ private:
+  // Over the solved rates, then the unit coordinates of `free`, with the bounds on a step.
+  Quadratic expand(const Point& point, const std::vector<size_t>& free, Vector& lower,
+                   Vector& upper) {
+    const auto& rates = problem_.solved();
+    const Vector slopes = differences(problem_, point, free, threads_);
+    runs += free.size();
+    std::vector<const double*> columns;
+    for (const size_t rate : rates)
+      columns.push_back(problem_.column(point.responses.data(), rate));
+    for (size_t k = 0; k < free.size(); ++k)
+      columns.push_back(&slopes[k * problem_.model().outputs()]);
+    const Vector predicted = problem_.predict(point.responses.data(), point.x.data());
+    Quadratic cost(columns, problem_.likelihood().expand(predicted.data()));
+    problem_.add_rate_prior(rates, point.x.data(), cost);
+    for (const size_t rate : rates) {
+      cost.pull(lower.size(), std::pow(1e-3 / problem_.width(rate), 2), 0);
+      lower.push_back(problem_.unknowns()[rate].axis.lower - point.x[rate]);
+      upper.push_back(problem_.unknowns()[rate].axis.upper - point.x[rate]);
+    }
+    for (const size_t index : free) {
+      const Unknown& unknown = problem_.unknowns()[index];
+      const Axis axis = relaxed(unknown.axis);
+      cost.pull(lower.size(), 1e-6, 0);
+      if (unknown.sd > 0) {
+        const double span = unknown.standardised(axis.upper) - unknown.standardised(axis.lower);
+        cost.pull(lower.size(), span * span, unknown.standardised(point.x[index]) / span);
+      }
+      lower.push_back(-axis.unit(point.x[index]));
+      upper.push_back(1 + lower.back());
+    }
+    return cost;
+  }
+
+  Vector moved(Vector x, const std::vector<size_t>& free, const Vector& step) const {
+    auto change = step.begin();
+    for (const size_t rate : problem_.solved()) {
+      const Axis& axis = problem_.unknowns()[rate].axis;
+      x[rate] = std::clamp(x[rate] + *change++, axis.lower, axis.upper);
+    }
+    for (const size_t index : free) {
+      const Axis axis = relaxed(problem_.unknowns()[index].axis);
+      x[index] = axis.value(axis.unit(x[index]) + *change++);
+    }
+    return x;
+  }
+
+  const Problem& problem_;
+  int threads_;
+};
+
+}  // namespace
+
+Fit gauss_newton(const Problem& problem, const double* searched_start, int threads) {
+  std::vector<size_t> continuous, discrete;
+  for (const size_t index : problem.searched()) {
+    (problem.unknowns()[index].axis.discrete() ? discrete : continuous).push_back(index);
+  }
+  Descent descent(problem, threads);
+  Point best = descent.descend(descent.at(problem.complete(searched_start), true), continuous);
+  const auto improves = [&](Vector x) {
+    for (const size_t index : discrete) {
+      const Axis& axis = problem.unknowns()[index].axis;
+      x[index] = axis.value(axis.unit(x[index]));
+    }
+    if (std::ranges::all_of(discrete, [&](size_t i) { return x[i] == best.x[i]; })) return false;
+    Point trial = descent.descend(descent.at(std::move(x), true), continuous);
+    if (!(trial.cost < best.cost - kLeastGain)) return false;
+    best = std::move(trial);
+    return true;
+  };
+  if (!discrete.empty() && std::isfinite(best.cost)) {
+    // Treated as continuous, discrete unknowns can move far, and together.
+    improves(descent.descend(best, problem.searched()).x);
+    for (bool improved = true; improved;) {
+      improved = false;
+      for (const size_t index : discrete) {
+        for (const int sign : {-1, 1}) {
+          Vector x = best.x;
+          x[index] += sign * problem.unknowns()[index].axis.step;
+          improved |= improves(std::move(x));
+        }
+      }
+    }
+  }
+  return {best.x, best.cost, descent.runs, best.converged};
+}
+
+Vector sensitivities(const Problem& problem, const Vector& x, int threads) {
+  std::vector<size_t> all(x.size());
+  for (size_t index = 0; index < all.size(); ++index) all[index] = index;
+  return differences(problem, {x, problem.responses(x.data(), 1, threads)}, all, threads);
+}
+
+}  // namespace gcsi

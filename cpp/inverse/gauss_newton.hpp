@@ -1,0 +1,24 @@
+// Bounded Gauss-Newton with Marquardt's damping. The rates are solved again after every step, which
+// lets it follow the curved valleys along which they trade off with the aquifer.
+#pragma once
+
+#include "inverse/problem.hpp"
+
+namespace gcsi {
+
+struct Fit {
+  std::vector<double> x;
+  double cost = kInfinity;  // Infinite if the start is infeasible.
+  std::size_t runs = 0;     // Of the model.
+  bool converged = false;
+};
+
+// Starts from values of the searched unknowns. Discrete ones end on a level that no neighbouring
+// level improves on.
+Fit gauss_newton(const Problem& problem, const double* searched_start, int threads);
+
+// The change in the whitened predictions with each input's unit coordinate, (inputs, outputs).
+std::vector<double> sensitivities(const Problem& problem, const std::vector<double>& x,
+                                  int threads);
+
+}  // namespace gcsi

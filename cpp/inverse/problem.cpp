@@ -1,0 +1,115 @@
+#include "inverse/problem.hpp"
+
+#include <stdexcept>
+
+namespace gcsi {
+
+using std::size_t;
+
+Problem::Problem(std::shared_ptr<const LinearModel> model, Likelihood likelihood,
+                 std::vector<Unknown> unknowns, std::vector<Tie> ties,
+                 std::vector<Suspect> suspects, std::vector<double> whitening)
+    : model_(std::move(model)),
+      likelihood_(std::move(likelihood)),
+      unknowns_(std::move(unknowns)),
+      ties_(std::move(ties)),
+      suspects_(std::move(suspects)),
+      whitening_(std::move(whitening)) {
+  if (unknowns_.size() != model_->inputs() || likelihood_.size() != model_->outputs()) {
+    throw std::invalid_argument("the unknowns and observations do not match the model");
+  }
+  for (size_t index = 0; index < unknowns_.size(); ++index) {
+    const Unknown& unknown = unknowns_[index];
+    const bool solvable =
+        index >= model_->thetas() && !unknown.axis.discrete() && !unknown.axis.log;
+    (solvable ? solved_ : searched_).push_back(index);
+    if (solvable && unknown.sd > 0) {
+      ties_.push_back({static_cast<int>(index), -1, unknown.mean, unknown.sd});
+    }
+  }
+}
+
+Problem Problem::restricted(const Pattern& active) const {
+  Problem result = *this;
+  const auto inactive = [&](size_t index) {
+    return unknowns_[index].suspect >= 0 && !active[unknowns_[index].suspect];
+  };
+  std::erase_if(result.ties_, [&](const Tie& tie) { return inactive(tie.first); });
+  std::erase_if(result.searched_, inactive);
+  std::erase_if(result.solved_, inactive);
+  return result;
+}
+
+Space Problem::searched_space() const {
+  Space space;
+  for (const size_t index : searched_) space.push_back(unknowns_[index].axis);
+  return space;
+}
+
+std::vector<double> Problem::complete(const double* searched_values) const {
+  std::vector<double> x(unknowns_.size());
+  for (const size_t index : searched_) x[index] = *searched_values++;
+  return x;
+}
+
+std::vector<double> Problem::responses(const double* x, size_t rows, int threads) const {
+  std::vector<double> theta, plain(rows * model_->response_size());
+  for (size_t row = 0; row < rows; ++row, x += unknowns_.size()) {
+    theta.insert(theta.end(), x, x + model_->thetas());
+  }
+  model_->responses(theta.data(), rows, plain.data(), threads);
+  if (whitening_.empty()) return plain;
+  const size_t outputs = model_->outputs();
+  std::vector<double> whitened(plain.size());
+  for (size_t start = 0; start < plain.size(); start += outputs) {
+    add_rows(outputs, outputs, &plain[start], {whitening_.data(), outputs}, &whitened[start]);
+  }
+  return whitened;
+}
+
+std::vector<double> Problem::predict(const double* responses, const double* x) const {
+  std::vector<double> predicted(model_->outputs());
+  model_->combine(responses, x + model_->thetas(), predicted.data());
+  return predicted;
+}
+
+double Problem::searched_prior_cost(const double* x) const {
+  double sum = 0;
+  for (const size_t index : searched_) sum += std::pow(unknowns_[index].standardised(x[index]), 2);
+  return sum / 2;
+}
+
+double Problem::rate_prior_cost(const double* x, const Pattern& active) const {
+  double sum = 0;
+  for (const Tie& tie : ties_) {
+    if (active[unknowns_[tie.first].suspect]) sum += std::pow(tie.distance(x) / tie.sd, 2) / 2;
+  }
+  for (size_t suspect = 0; suspect < suspects_.size(); ++suspect) {
+    if (active[suspect]) sum += suspects_[suspect].log_volume;
+  }
+  return sum;
+}
+
+double Problem::cost(const double* responses, const double* x) const {
+  return likelihood_.cost(predict(responses, x).data()) + searched_prior_cost(x) +
+         rate_prior_cost(x, Pattern(suspects_.size(), true));
+}
+
+void Problem::add_rate_prior(std::span<const size_t> rates, const double* x,
+                             Quadratic& cost) const {
+  if (ties_.empty()) return;
+  std::vector<int> slot(unknowns_.size(), -1);
+  for (size_t i = 0; i < rates.size(); ++i) slot[rates[i]] = static_cast<int>(i);
+  for (const Tie& tie : ties_) {
+    const int first = slot[tie.first];
+    if (first < 0) continue;
+    const double precision = 1 / (tie.sd * tie.sd);
+    cost.pull(first, precision, tie.distance(x));
+    if (tie.second < 0) continue;
+    const int second = slot[tie.second];
+    cost.pull(second, precision, -tie.distance(x));
+    cost.hessian()[std::min(first, second)][std::max(first, second)] -= precision;
+  }
+}
+
+}  // namespace gcsi

@@ -1,0 +1,92 @@
+// An inverse problem: a linear model, a likelihood and a prior.
+#pragma once
+
+#include <memory>
+
+#include "core/linear_model.hpp"
+#include "core/space.hpp"
+#include "inverse/quadratic.hpp"
+
+namespace gcsi {
+
+struct Unknown {
+  Axis axis;
+  double mean = 0,
+         sd = 0;     // Of a normal prior (in the logarithm, on such an axis); flat if sd is 0.
+  int suspect = -1;  // For a release rate, its source.
+
+  double standardised(double x) const {
+    return sd > 0 ? ((axis.log ? std::log(x) : x) - mean) / sd : 0;
+  }
+};
+
+// A normal prior on a difference between rates: x[first] - x[second] - value, of deviation sd.
+struct Tie {
+  int first, second;  // The second is negative if there is none.
+  double value, sd;
+
+  double distance(const double* x) const { return x[first] - (second < 0 ? 0 : x[second]) - value; }
+};
+
+struct Suspect {
+  bool switchable = false;  // Has an even prior chance of having released nothing.
+  double log_volume = 0;    // Of the unnormalised prior of its solved rates.
+};
+
+// Which suspects released anything.
+using Pattern = std::vector<bool>;
+
+// Given the other unknowns, rates that are continuous and not logarithmic enter the prior and the
+// predictions simply enough to be solved for, or drawn, together. The others are searched.
+class Problem {
+ public:
+  // `whitening` is empty, or the matrix (outputs, outputs) by which rows of predictions are
+  // multiplied to make their errors independent.
+  Problem(std::shared_ptr<const LinearModel> model, Likelihood likelihood,
+          std::vector<Unknown> unknowns, std::vector<Tie> ties, std::vector<Suspect> suspects,
+          std::vector<double> whitening);
+
+  const LinearModel& model() const { return *model_; }
+  const Likelihood& likelihood() const { return likelihood_; }
+  const std::vector<Unknown>& unknowns() const { return unknowns_; }
+  const std::vector<Suspect>& suspects() const { return suspects_; }
+  const std::vector<std::size_t>& searched() const { return searched_; }
+  const std::vector<std::size_t>& solved() const { return solved_; }
+  Space searched_space() const;
+  double width(std::size_t index) const {
+    return unknowns_[index].axis.upper - unknowns_[index].axis.lower;
+  }
+
+  // The problem in which inactive suspects' rates are neither searched nor solved, and stay zero.
+  Problem restricted(const Pattern& active) const;
+
+  // All inputs, from the searched ones; the solved rates are zero.
+  std::vector<double> complete(const double* searched_values) const;
+
+  // The whitened responses, (rows, rates + 1, outputs), at the theta of each row of inputs.
+  std::vector<double> responses(const double* x, std::size_t rows, int threads) const;
+  const double* column(const double* responses, std::size_t rate) const {
+    return responses + (rate - model_->thetas()) * model_->outputs();
+  }
+  std::vector<double> predict(const double* responses, const double* x) const;
+
+  // Minus the log prior of the searched unknowns, and of the active suspects' solved rates.
+  double searched_prior_cost(const double* x) const;
+  double rate_prior_cost(const double* x, const Pattern& active) const;
+  // Minus the log posterior, with every suspect active.
+  double cost(const double* responses, const double* x) const;
+
+  // Adds the prior of `rates`, which are the first unknowns of a quadratic about x.
+  void add_rate_prior(std::span<const std::size_t> rates, const double* x, Quadratic& cost) const;
+
+ private:
+  std::shared_ptr<const LinearModel> model_;
+  Likelihood likelihood_;
+  std::vector<Unknown> unknowns_;
+  std::vector<Tie> ties_;
+  std::vector<Suspect> suspects_;
+  std::vector<double> whitening_;
+  std::vector<std::size_t> searched_, solved_;
+};
+
+}  // namespace gcsi

@@ -1,0 +1,53 @@
+"""What every stage of a long job shares: the seed, the threads, and where progress goes."""
+
+import time
+import zlib
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from gcsi_fast._types import Progress
+from gcsi_fast.hypercube import MAX_SEED, whole_number
+from gcsi_fast.threads import thread_count
+
+#: Told a stage's name and the fraction of it that is done.
+StageProgress = Callable[[str, float], None]
+
+
+class Job:
+    def __init__(
+        self, seed: int = 0, threads: int | None = None, progress: StageProgress | None = None
+    ) -> None:
+        self.seed = whole_number("seed", seed, 0, MAX_SEED)
+        self.threads = thread_count(threads)
+        self.seconds: dict[str, float] = defaultdict(float)
+        self.simulator_runs = 0
+        self._progress = progress or (lambda stage, fraction: None)
+        self._uses: dict[str, int] = defaultdict(int)
+
+    def random(self, purpose: str) -> np.random.Generator:
+        """A fresh stream, which depends only on the seed and on this purpose's earlier uses."""
+        self._uses[purpose] += 1
+        return np.random.default_rng([self.seed, zlib.crc32(purpose.encode()), self._uses[purpose]])
+
+    def new_seed(self, purpose: str) -> int:
+        return int(self.random(purpose).integers(2**63))
+
+    @contextmanager
+    def stage(self, name: str) -> Iterator[Progress]:
+        """Times a stage, and gives the function that reports how far it is."""
+        started = time.perf_counter()
+        self._progress(name, 0.0)
+        yield lambda fraction: self._progress(name, fraction)
+        self._progress(name, 1.0)
+        self.seconds[name] += time.perf_counter() - started
+
+    def batches(self, count: int, progress: Progress) -> Iterator[slice]:
+        """Cuts `count` simulator runs into batches that keep every thread busy."""
+        size = self.threads * max(1, count // (10 * self.threads))
+        for first in range(0, count, size):
+            yield slice(first, first + size)
+            progress(min(1.0, (first + size) / count))
+        self.simulator_runs += count

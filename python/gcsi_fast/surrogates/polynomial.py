@@ -1,0 +1,99 @@
+"""Polynomial regression, with its degree chosen by leaving out each run in turn."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations_with_replacement
+
+import numpy as np
+
+from gcsi_fast._types import Flags, Floats
+from gcsi_fast.site import Unknown
+
+MAX_DEGREE = 16
+MAX_TERMS = 1000
+#: The weights tried for the runs that matter most, the others having 1.
+_EMPHASES = (10.0, 100.0, 3000.0)
+#: Responses vary with the ratio of these, more than with their difference.
+_SCALE_KEYS = ("conductivity", "porosity", "retardation", "longitudinal_dispersivity")
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    """Maps unknowns, or their logarithms, to the interval from -1 to 1."""
+
+    log: Flags
+    centre: Floats
+    half_width: Floats
+
+    @classmethod
+    def of(cls, unknowns: Sequence[Unknown]) -> "Scaling":
+        log = np.array([each.log or each.key in _SCALE_KEYS for each in unknowns], dtype=bool)
+        bounds = np.array([(each.lower, each.upper) for each in unknowns]).reshape(-1, 2)
+        bounds[log] = np.log(bounds[log])
+        return cls(log, bounds.mean(axis=1), np.ptp(bounds, axis=1) / 2)
+
+    def __call__(self, x: Floats) -> Floats:
+        return (np.log(x, where=self.log, out=x.copy()) - self.centre) / self.half_width
+
+
+@dataclass(frozen=True, eq=False)
+class Polynomial:
+    scaling: Scaling
+    degree: int
+    #: (terms, outputs), the terms in the order of `recipes`.
+    coefficients: Floats
+
+    def __call__(self, x: Floats) -> Floats:
+        return _terms(self.scaling(x), self.degree) @ self.coefficients
+
+
+def recipes(inputs: int, degree: int) -> list[tuple[list[int], list[int]]]:
+    """For each degree from 1, its terms: as terms of the degree below, times inputs."""
+    steps = []
+    place: dict[tuple[int, ...], int] = {(): 0}
+    for order in range(1, degree + 1):
+        terms = list(combinations_with_replacement(range(inputs), order))
+        steps.append(([place[term[:-1]] for term in terms], [term[-1] for term in terms]))
+        place = {term: index for index, term in enumerate(terms)}
+    return steps
+
+
+def _terms(scaled: Floats, degree: int) -> Floats:
+    blocks = [np.ones((len(scaled), 1))]
+    for below, inputs in recipes(scaled.shape[1], degree):
+        blocks.append(blocks[-1][:, below] * scaled[:, inputs])
+    return np.hstack(blocks)
+
+
+def fit_polynomial(
+    scaling: Scaling, x: Floats, y: Floats, important: Flags
+) -> tuple[Polynomial, float]:
+    """The fit that best predicts left-out `important` rows, or any if none is, and its RMS error.
+
+    The other rows keep it sensible over the whole range, so that nothing has to be cut off.
+    """
+    runs, inputs = x.shape
+    sizes = [
+        size
+        for degree in range(MAX_DEGREE + 1)
+        if (size := math.comb(inputs + degree, degree)) <= min(max(runs / 1.25, 1), MAX_TERMS)
+    ]
+    terms = _terms(scaling(x), len(sizes) - 1)
+    judged = important if important.any() else ~important
+    best = (np.inf, 0, np.ones(runs))
+    for emphasis in _EMPHASES if important.any() else (1.0,):
+        weight = np.where(important, emphasis, 1.0)
+        # The terms rise in degree, so one factorisation serves every degree.
+        basis = np.linalg.qr(terms * weight[:, None]).Q
+        projected = basis.T @ (y * weight[:, None])
+        for degree, size in enumerate(sizes):
+            own = basis[judged, :size]
+            residual = y[judged] - own @ projected[:size] / emphasis
+            left_out = residual / np.maximum(1 - (own**2).sum(axis=1), 1e-12)[:, None]
+            error = float(np.linalg.norm(left_out)) / math.sqrt(judged.sum())
+            if error < best[0]:
+                best = (error, degree, weight)
+    error, degree, weight = best
+    design = terms[:, : sizes[degree]] * weight[:, None]
+    return Polynomial(scaling, degree, np.linalg.lstsq(design, y * weight[:, None])[0]), error

@@ -1,0 +1,229 @@
+"""A surrogate of a site's unit responses.
+
+Each run gives a table of step responses. The tables are reduced to a few modes, and a polynomial in
+the aquifer's unknowns, run by ONNX Runtime, gives the modes' amplitudes. The sources' places, times
+and rates then act on the table exactly as they do in the simulator.
+"""
+
+import dataclasses
+import json
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gcsi_fast import _core
+from gcsi_fast._types import Floats
+from gcsi_fast.errors import InputError
+from gcsi_fast.hypercube import latin_hypercube
+from gcsi_fast.job import Job
+from gcsi_fast.models import LinearModel
+from gcsi_fast.simulators import Simulator
+from gcsi_fast.simulators.step_table import aquifer_unknowns, table_layout
+from gcsi_fast.site.ranges import bounds_of
+from gcsi_fast.surrogates.graphs import polynomial_graph, prediction_graph
+from gcsi_fast.surrogates.onnx_model import OnnxModel
+from gcsi_fast.surrogates.polynomial import Polynomial, Scaling, fit_polynomial
+
+#: The entries of one table, and of the first design's tables together, before cells are skipped.
+_TABLE_ENTRIES, _DESIGN_ENTRIES = 20e6, 40e6
+#: Above this held-out error, the design grows. It need only lead the search to the right basin.
+_GOOD_ENOUGH = 0.02
+_LARGEST_EXPORT = 10_000_000
+
+
+class ResponseSurrogate:
+    """With the aquifer known, this is one exact table and nothing is learned."""
+
+    def __init__(self, simulator: Simulator, sigma: Floats, job: Job) -> None:
+        """`sigma` holds the readings' errors, which say how closely each must be followed."""
+        self._simulator, self._sigma, self._job = simulator, sigma, job
+        self._unknowns = aquifer_unknowns(simulator.site)
+        self._scaling = Scaling.of(self._unknowns)
+        count = len(self._unknowns)
+        size = min(max(2 * math.comb(count + 3, 3), 16), 25 * count) or 1
+        self._most_entries = min(_TABLE_ENTRIES, _DESIGN_ENTRIES / size)
+        self._lags_per_front = 2.0 if count else 6.0
+        self._layout = table_layout(simulator, self._most_entries, self._lags_per_front)
+        self._polynomial: Polynomial | None = None
+        #: The values of the aquifer's unknowns in each feasible run.
+        self.points = np.empty((0, count))
+        self._tables: list[NDArray[np.floating]] = []
+        self._important = np.empty(0, dtype=bool)
+        #: How the first design's fit did on runs that it had not seen.
+        self.validation: dict[str, float] = {}
+
+        self._add(*self._design(size), important=False)
+        self._fit()
+        for _ in range(2 if count else 0):
+            points, tables = self._design(max(size // 5, 8))
+            self._validate(points, tables)
+            self._add(points, tables, important=False)
+            if self.validation["error"] <= _GOOD_ENOUGH or len(self.points) > 2 * size:
+                break
+            self._add(*self._design(size), important=False)
+            self._fit()
+
+    @property
+    def degree(self) -> int | None:
+        return self._polynomial.degree if self._polynomial else None
+
+    def learn_near(self, x: Floats) -> None:
+        """Adds runs at these rows of inputs, and fits again so as to be closest there."""
+        if self._unknowns:
+            points = np.unique(x[:, : len(self._unknowns)], axis=0)
+            self._add(*self._simulate(points), important=True)
+            self._fit()
+
+    def refine_table(self, x: Floats) -> None:
+        """Tabulates more closely in time, and in space around these rows of inputs."""
+        self._lags_per_front *= 1.5
+        self._layout = table_layout(self._simulator, self._most_entries, self._lags_per_front, x)
+        self._tables = []
+        self._tables = self._simulate(self.points)[1]
+        self._fit()
+
+    def tabulated(self, x: Floats) -> Floats:
+        """Predictions from each row's own table: what a perfect polynomial would give."""
+        self._job.simulator_runs += len(x)
+        thetas = self._simulator.inputs - self._simulator.rates
+        tables = (self._layout.simulate(row[None, :thetas], self._job.threads) for row in x)
+        return np.vstack([self._predict(*pair) for pair in zip(tables, x, strict=True)])
+
+    def export(self) -> bytes | None:
+        """The whole surrogate as one ONNX graph, if the sources' places and times are known."""
+        site, simulator = self._simulator.site, self._simulator
+        count, size = len(self._modes), (simulator.rates + 1) * simulator.outputs
+        fixed = len(self._unknowns) + simulator.rates == simulator.inputs
+        if not (self._polynomial and fixed and count * size <= _LARGEST_EXPORT):
+            return None
+        modes = self._modes.copy()
+        modes[:, -1] = 1  # A mode is no aquifer, and cannot run dry.
+        # Releases of known rate are part of each mode's offset, which keeps the sum linear.
+        responses = [
+            _core.aquifer.TabulatedModel(self._layout, None, mode).responses(self.points[:1])[0]
+            for mode in modes
+        ]
+        metadata = {
+            "inputs": json.dumps([unknown.name for unknown in site.unknowns]),
+            "bounds": json.dumps([(unknown.lower, unknown.upper) for unknown in site.unknowns]),
+            "input_hashes": json.dumps(site.input_hashes),
+        }
+        return prediction_graph(self._polynomial, np.array(responses), metadata)
+
+    def _predict(self, table: NDArray[np.floating], x: Floats) -> Floats:
+        return _core.aquifer.TabulatedModel(self._layout, None, table).evaluate(x[None])
+
+    def _design(self, size: int) -> tuple[Floats, list[NDArray[np.floating]]]:
+        """About `size` feasible runs, spread over the ranges."""
+        bounds = [(unknown.lower, unknown.upper) for unknown in self._unknowns]
+        found, tables = [], []
+        for _ in range(8 if bounds else 1):
+            points = np.empty((1, 0))
+            if bounds:
+                seed, log = self._job.new_seed("design"), self._scaling.log
+                points = latin_hypercube(
+                    size, bounds, seed=seed, log=log, space_filling=True, threads=1
+                )
+            feasible, more = self._simulate(points)
+            found.append(feasible)
+            tables += more
+            if len(tables) >= 0.7 * size:
+                break
+        if not tables and not self._tables:
+            raise self._never_feasible(points[0])
+        return np.vstack(found), tables
+
+    def _never_feasible(self, point: Floats) -> InputError:
+        site = self._simulator.site
+        x = np.array([(unknown.lower + unknown.upper) / 2 for unknown in site.unknowns])
+        x[: len(point)] = point
+        try:
+            self._simulator.fields(x)
+        except InputError as error:
+            tried = ", as for every value tried within the ranges;" if len(point) else ";"
+            return InputError(tried.join(str(error).rsplit(";", 1)))
+        return InputError(f"{site.label}: transport cannot be solved; check the values' units")
+
+    def _simulate(self, points: Floats) -> tuple[Floats, list[NDArray[np.floating]]]:
+        theta = np.zeros((len(points), self._simulator.inputs - self._simulator.rates))
+        theta[:, : points.shape[1]] = points
+        # Large tables are kept in single precision, which is still far finer than any reading.
+        kind = np.float32 if self._unknowns and self._layout.size > 100_000 else np.float64
+        tables: list[NDArray[np.floating]] = []
+        with self._job.stage("Simulating") as progress:
+            for batch in self._job.batches(len(points), progress):
+                tables.extend(self._layout.simulate(theta[batch], self._job.threads).astype(kind))
+        feasible = [not np.isnan(table[-1]) for table in tables]
+        return points[feasible], [t for t, kept in zip(tables, feasible, strict=True) if kept]
+
+    def _add(self, points: Floats, tables: list[NDArray[np.floating]], important: bool) -> None:
+        self.points = np.vstack([self.points, points])
+        self._tables += tables
+        self._important = np.append(self._important, np.full(len(points), important))
+
+    def _validate(self, points: Floats, tables: list[NDArray[np.floating]]) -> None:
+        """Compares predictions, for sources drawn from their ranges."""
+        site = self._simulator.site
+        lower, upper = np.array([(each.lower, each.upper) for each in site.unknowns]).T
+        x = self._job.random("validation").uniform(lower, upper, (len(points), len(lower)))
+        x[:, : points.shape[1]] = points
+        count = len(site.readings.time)
+        true = np.reshape([*map(self._predict, tables, x)], (len(x), self.model.outputs))[:, :count]
+        error = self.model(x, threads=1)[:, :count] - true
+        both = np.isfinite(error)
+        scale = max(float(np.linalg.norm(true[both])), np.finfo(float).tiny)
+        self.validation = {
+            "held_out_runs": len(points),
+            "error": float(np.linalg.norm(error[both])) / scale,
+        }
+
+    def _importance(self) -> Floats:
+        """Roughly, how many standard deviations a unit of each entry of a table is worth."""
+        site = self._simulator.site
+        rate = max(bounds_of(rate)[1] for source in site.sources for rate in source.rates)
+        weights = np.full(
+            self._layout.size, rate / np.median(self._sigma[: len(site.readings.time)])
+        )
+        weights[: len(self._sigma)] = 1 / self._sigma
+        weights[-1] = 10 / max(table[-1] for table in self._tables)
+        return weights
+
+    def _fit(self) -> None:
+        amplitudes = None
+        if self._unknowns:
+            with self._job.stage("Fitting the surrogate"):
+                self._polynomial, self._modes = self._fit_modes()
+                amplitudes = OnnxModel(polynomial_graph(self._polynomial)).core
+        else:
+            self._modes = np.array(self._tables, dtype=float)
+        self.model = LinearModel(
+            _core.aquifer.TabulatedModel(self._layout, amplitudes, self._modes)
+        )
+
+    def _fit_modes(self) -> tuple[Polynomial, Floats]:
+        runs, weights = len(self._tables), self._importance()
+        centre = np.asarray(self._tables[-1], dtype=float)
+        parts = [slice(first, first + 20_000) for first in range(0, len(centre), 20_000)]
+
+        def deviations(part: slice) -> Floats:
+            return np.array([table[part] for table in self._tables]) - centre[part]
+
+        # All that a fit needs of the tables is their products with each other.
+        products = np.zeros((runs, runs))
+        for part in parts:
+            weighted = deviations(part) * weights[part]
+            products += weighted @ weighted.T
+        variances, directions = np.linalg.eigh(products)
+        kept = variances > 1e-15 * variances[-1]
+        scores = directions[:, kept] * np.sqrt(variances[kept])
+        polynomial, error = fit_polynomial(self._scaling, self.points, scores, self._important)
+
+        # Modes that are far below the polynomial's own error would only cost time.
+        _, sizes, axes = np.linalg.svd(polynomial(self.points), full_matrices=False)
+        needed = np.sqrt(np.cumsum(sizes[::-1] ** 2)[::-1] / runs) > 0.1 * error
+        mixing = axes[needed] @ (directions[:, kept] / np.sqrt(variances[kept])).T
+        modes = np.vstack([centre, np.hstack([mixing @ deviations(part) for part in parts])])
+        constant = np.eye(len(polynomial.coefficients), 1)
+        coefficients = np.hstack([constant, polynomial.coefficients @ axes[needed].T])
+        return dataclasses.replace(polynomial, coefficients=coefficients), modes

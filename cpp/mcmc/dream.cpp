@@ -12,6 +12,8 @@ namespace {
 
 constexpr double kExploreShare = 0.04, kSnookerShare = 0.1, kLeapShare = 0.2, kNudgeShare = 0.1;
 
+constexpr double kAnnealingShare = 0.5;  // Of the burn-in.
+
 // Rounds of redrawn starts before a chain takes another's, and before the search is given up.
 constexpr std::size_t kRoundsAlone = 100, kRoundsInAll = 2000;
 
@@ -34,7 +36,8 @@ Dream::Dream(Space space, const DreamOptions& options, std::span<const double> s
       moves_(space_),
       mixture_(space_),
       tuning_(space_.size()),
-      archive_(1, 1, {}) {
+      archive_(1, 1, {}),
+      first_power_(start.empty() ? 0 : 1) {
   const std::size_t d = dimensions(), chains = options.chains;
   require(d > 0, "there are no unknowns to sample");
   require(chains >= (options.variant == DreamVariant::kArchive ? 1 : 4), "too few chains");
@@ -117,10 +120,10 @@ void Dream::jump(Chain& chain, const double* x, Points pool, double* y) {
     moves_.explore(x, random, y);
   } else if (chance(tuning_.fitted_share())) {
     chain.kind = Tuning::kFitted;
-    chain.steers = true;
+    chain.steers = chance(0.75);
     std::copy_n(x, dimensions(), y);
     moves_.blur(random, y);
-    chain.log_hastings = mixture_.move(y, tuning_.scale(chain.kind), random);
+    chain.log_hastings = mixture_.move(y, chain.steers ? tuning_.scale(chain.kind) : 1, random);
     moves_.snap(y);
   } else if (options_.variant == DreamVariant::kArchive && moves_.any_continuous() &&
              chance(kSnookerShare)) {
@@ -157,11 +160,12 @@ void Dream::tell(std::span<const double> log_densities) {
     chains_[index].accepted = false;
     chains_[index].source = index;
   }
+  const double power = annealing_power();
   for (std::size_t slot = 0; slot < batch_.size(); ++slot) {
     Chain& chain = chains_[batch_.chains[slot]];
     double* const x = row(batch_.chains[slot]);
     const double* const y = &batch_.unit[slot * dimensions()];
-    const double log_ratio = log_densities[slot] - chain.log_density + chain.log_hastings;
+    const double log_ratio = power * (log_densities[slot] - chain.log_density) + chain.log_hastings;
     chain.accepted = std::isfinite(log_densities[slot]) &&
                      (log_ratio >= 0 || std::log(chain.random.uniform()) < log_ratio);
     learn(chain, x, chain.accepted ? y : nullptr);
@@ -191,6 +195,20 @@ void Dream::end_start_round() {
   for (std::size_t i = 0; i < infeasible.size(); ++i) {
     reset(infeasible[i], feasible[i % feasible.size()]);
   }
+  if (first_power_ == 1) return;
+  std::vector<double> heights;
+  for (const Chain& chain : chains_) heights.push_back(chain.log_density);
+  std::ranges::sort(heights);
+  const double spread = heights.back() - heights[heights.size() / 2];
+  first_power_ = 1 / std::clamp(spread / static_cast<double>(dimensions()), 1.0, 1e12);
+}
+
+// Chains that rush uphill from the prior all end where the first one arrived. Raising the density
+// to a power that grows to 1 keeps them spread along a ridge, and over modes, while these narrow.
+double Dream::annealing_power() const {
+  const double length = kAnnealingShare * static_cast<double>(options_.burn_in);
+  if (!started_ || static_cast<double>(generation_) >= length) return 1;
+  return std::pow(first_power_, 1 - static_cast<double>(generation_) / length);
 }
 
 void Dream::end_generation() {
@@ -207,12 +225,12 @@ void Dream::adapt() {
   std::vector<double> means;
   for (Chain& chain : chains_) {
     const double length = static_cast<double>(generation_ - epoch_start_);
-    means.push_back(std::exchange(chain.epoch_sum, 0) / length);
+    means.push_back(annealing_power() * std::exchange(chain.epoch_sum, 0) / length);
   }
   epoch_start_ = generation_;
   // The last resets come early enough for a chain and its copy to part.
   if (done > 0.1 && done < 0.85) {
-    const std::vector<std::size_t> sources = replace_outliers(means, dimensions(), done > 0.5);
+    const std::vector<std::size_t> sources = replace_outliers(means, dimensions(), done > 0.6);
     for (std::size_t chain = 0; chain < chains_.size(); ++chain) {
       if (sources[chain] != chain) reset(chain, sources[chain]);
     }
@@ -260,7 +278,7 @@ void Dream::restore(const SamplerState& state) {
 std::size_t default_burn_in(std::size_t dimensions, std::size_t chains) {
   // Learning a covariance takes evaluations in proportion to its size, which the chains share.
   const std::size_t sharing = std::clamp<std::size_t>(chains, 4, 32);
-  return 1000 + 100 * dimensions + 100 * dimensions * dimensions / sharing;
+  return 2000 + 100 * dimensions + 100 * dimensions * dimensions / sharing;
 }
 
 }  // namespace gcsi

@@ -113,12 +113,13 @@ class Dream {
   void jump(Chain& chain, const double* x, Points pool, double* y);
   void learn(const Chain& chain, const double* x, const double* y);
   void end_start_round();
+  double annealing_power() const;
   void end_generation();
   void adapt();
   void reset(std::size_t chain, std::size_t source);
 
   void visit(auto& fields) {
-    fields(chains_, positions_, archive_, mixture_, tuning_, started_, second_half_, start_rounds_,
+    fields(chains_, positions_, archive_, mixture_, tuning_, first_power_, started_, second_half_, start_rounds_,
            generation_, epochs_, epoch_start_);
   }
 
@@ -130,6 +131,7 @@ class Dream {
   Archive archive_;
   std::vector<Chain> chains_;
   std::vector<double> positions_;
+  double first_power_;  // 1 if the caller chose the start; else set from the start points.
   Batch batch_;
   bool started_ = false, second_half_ = false, awaiting_ = false;
   std::size_t start_rounds_ = 0, generation_ = 0, epochs_ = 0, epoch_start_ = 0;

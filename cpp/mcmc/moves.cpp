@@ -57,6 +57,7 @@ void Moves::differential(const double* x, Points pool, double crossover, double 
   const double jitter = 0.9 + 0.2 * random.uniform();
   const double rate = scale * jitter * 2.38 / std::sqrt(static_cast<double>(2 * pairs * moved));
   for (std::size_t i = 0; i < dimensions_; ++i) y[i] = x[i] + rate * y[i];
+  fold(y);
   // x is at the middle of its level, so this rounds the jump itself, alike in both directions.
   snap(y);
 }
@@ -64,6 +65,7 @@ void Moves::differential(const double* x, Points pool, double crossover, double 
 void Moves::leap(const double* x, Points pool, Random& random, double* y) const {
   const Rows rows = distinct_rows(pool, 2, random);
   for (std::size_t i = 0; i < dimensions_; ++i) y[i] = x[i] + (rows[0][i] - rows[1][i]);
+  fold(y);
   snap(y);
 }
 
@@ -106,6 +108,13 @@ void Moves::nudge(Random& random, double* y) const {
     y[axis] += sign(random) / levels;
   } while (discrete_.size() > 1 && random.uniform() < 0.4);
   snap(y);
+}
+
+// Reflection would be wrong: it changes a jump's direction, and the way back is then less likely.
+void Moves::fold(double* y) const {
+  for (std::size_t i = 0; i < dimensions_; ++i) {
+    if (y[i] < 0 || y[i] > 1) y[i] -= std::floor(y[i]);
+  }
 }
 
 void Moves::snap(double* y) const {

@@ -1,5 +1,6 @@
 // DREAM's proposals, in unit coordinates. Each writes a proposal `y` for the state `x`, and is
-// symmetric unless it returns the logarithm of a Hastings factor. None looks at the bounds.
+// symmetric unless it returns the logarithm of a Hastings factor. Differential jumps and leaps
+// are folded into the unit cube; the caller rejects any other proposal that leaves it.
 #pragma once
 
 #include <vector>
@@ -47,6 +48,9 @@ class Moves {
     std::size_t axis;
     double levels;
   };
+
+  // What leaves by one bound comes in by the other.
+  void fold(double* y) const;
 
   std::size_t dimensions_;
   std::vector<std::size_t> continuous_;

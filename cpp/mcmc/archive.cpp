@@ -9,7 +9,8 @@ Archive::Archive(std::size_t dimensions, std::size_t chains, std::vector<double>
     : dimensions_(dimensions),
       chains_(chains),
       rows_(std::move(initial)),
-      initial_rows_(rows_.size() / dimensions) {}
+      initial_rows_(rows_.size() / dimensions),
+      stride_(std::clamp<std::size_t>(chains / 8, 1, 4)) {}
 
 void Archive::record(const std::vector<double>& positions) {
   if (++waited_ < stride_) return;

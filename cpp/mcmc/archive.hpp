@@ -48,7 +48,7 @@ class Archive {
 
   std::size_t dimensions_, chains_;
   std::vector<double> rows_;
-  std::size_t initial_rows_, stride_ = 4, waited_ = 0;
+  std::size_t initial_rows_, stride_, waited_ = 0;
 };
 
 }  // namespace gcsi

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <string>
 #include <utility>
 
 #include "core/model.hpp"
@@ -11,11 +10,7 @@ namespace gcsi {
 namespace {
 
 constexpr double kExploreShare = 0.04, kSnookerShare = 0.1, kLeapShare = 0.2, kNudgeShare = 0.1;
-
-constexpr double kAnnealingShare = 0.5;  // Of the burn-in.
-
-// Rounds of redrawn starts before a chain takes another's, and before the search is given up.
-constexpr std::size_t kRoundsAlone = 100, kRoundsInAll = 2000;
+constexpr double kRevisitShare = 0.2;
 
 bool in_unit_cube(std::span<const double> point) {
   bool inside = true;
@@ -35,6 +30,7 @@ Dream::Dream(Space space, const DreamOptions& options, std::span<const double> s
       options_(options),
       moves_(space_),
       mixture_(space_),
+      earlier_mixtures_(kAnnealingStages, mixture_),
       tuning_(space_.size()),
       archive_(1, 1, {}),
       first_power_(start.empty() ? 0 : 1) {
@@ -118,13 +114,16 @@ void Dream::jump(Chain& chain, const double* x, Points pool, double* y) {
   chain.kind = kUntuned;
   if (chance(kExploreShare)) {
     moves_.explore(x, random, y);
+  } else if (annealed() && burning_in() && chance(kRevisitShare)) {
+    // The broad fits of earlier stages still cover a mode that every chain has since left.
+    Mixture& earlier = earlier_mixtures_[random.below(kAnnealingStages)];
+    if (earlier.pieces() > 0) return fitted_jump(chain, earlier, 1, x, y);
+    std::generate_n(y, dimensions(), [&] { return random.uniform(); });
+    moves_.snap(y);
   } else if (chance(tuning_.fitted_share())) {
     chain.kind = Tuning::kFitted;
     chain.steers = chance(0.75);
-    std::copy_n(x, dimensions(), y);
-    moves_.blur(random, y);
-    chain.log_hastings = mixture_.move(y, chain.steers ? tuning_.scale(chain.kind) : 1, random);
-    moves_.snap(y);
+    fitted_jump(chain, mixture_, chain.steers ? tuning_.scale(chain.kind) : 1, x, y);
   } else if (options_.variant == DreamVariant::kArchive && moves_.any_continuous() &&
              chance(kSnookerShare)) {
     chain.log_hastings = moves_.snooker(x, pool, random, y);
@@ -143,6 +142,16 @@ void Dream::jump(Chain& chain, const double* x, Points pool, double* y) {
       chain.kind = kUntuned;
     }
   }
+}
+
+void Dream::fitted_jump(Chain& chain, Mixture& mixture, double step, const double* x, double* y) {
+  std::copy_n(x, dimensions(), y);
+  moves_.blur(chain.random, y);
+  // Moving on until back within the bounds is reversible too: each path runs both ways.
+  for (int moves = 0; moves == 0 || (moves < 8 && !in_unit_cube({y, dimensions()})); ++moves) {
+    chain.log_hastings += mixture.move(y, step, chain.random);
+  }
+  moves_.snap(y);
 }
 
 // `y` is null if the proposal was rejected.
@@ -179,77 +188,6 @@ void Dream::tell(std::span<const double> log_densities) {
   if (!second_half_) end_generation();
 }
 
-void Dream::end_start_round() {
-  ++start_rounds_;
-  std::vector<std::size_t> feasible, infeasible;
-  for (std::size_t chain = 0; chain < chains_.size(); ++chain) {
-    (log_density(chain) > -kInfinity ? feasible : infeasible).push_back(chain);
-  }
-  if (feasible.empty() && start_rounds_ >= kRoundsInAll) {
-    throw NoFeasibleStart("the log density is NaN or infinite at all " +
-                          std::to_string(start_rounds_ * chains_.size()) +
-                          " points tried within the bounds");
-  }
-  started_ = infeasible.empty() || (!feasible.empty() && start_rounds_ >= kRoundsAlone);
-  if (!started_) return;
-  for (std::size_t i = 0; i < infeasible.size(); ++i) {
-    reset(infeasible[i], feasible[i % feasible.size()]);
-  }
-  if (first_power_ == 1) return;
-  std::vector<double> heights;
-  for (const Chain& chain : chains_) heights.push_back(chain.log_density);
-  std::ranges::sort(heights);
-  const double spread = heights.back() - heights[heights.size() / 2];
-  first_power_ = 1 / std::clamp(spread / static_cast<double>(dimensions()), 1.0, 1e12);
-}
-
-// Chains that rush uphill from the prior all end where the first one arrived. Raising the density
-// to a power that grows to 1 keeps them spread along a ridge, and over modes, while these narrow.
-double Dream::annealing_power() const {
-  const double length = kAnnealingShare * static_cast<double>(options_.burn_in);
-  if (!started_ || static_cast<double>(generation_) >= length) return 1;
-  return std::pow(first_power_, 1 - static_cast<double>(generation_) / length);
-}
-
-void Dream::end_generation() {
-  if (options_.variant == DreamVariant::kArchive) archive_.record(positions_);
-  if (++generation_ > options_.burn_in) return;
-  for (Chain& chain : chains_) chain.epoch_sum += chain.log_density;
-  const std::size_t epoch = std::max<std::size_t>(20, epoch_start_ / 10);
-  const std::size_t left = options_.burn_in - generation_;
-  if (left == 0 || (generation_ - epoch_start_ >= epoch && left >= epoch / 2)) adapt();
-}
-
-void Dream::adapt() {
-  const double done = static_cast<double>(generation_) / static_cast<double>(options_.burn_in);
-  std::vector<double> means;
-  for (Chain& chain : chains_) {
-    const double length = static_cast<double>(generation_ - epoch_start_);
-    means.push_back(annealing_power() * std::exchange(chain.epoch_sum, 0) / length);
-  }
-  epoch_start_ = generation_;
-  // The last resets come early enough for a chain and its copy to part.
-  if (done > 0.1 && done < 0.85) {
-    const std::vector<std::size_t> sources = replace_outliers(means, dimensions(), done > 0.6);
-    for (std::size_t chain = 0; chain < chains_.size(); ++chain) {
-      if (sources[chain] != chain) reset(chain, sources[chain]);
-    }
-  }
-  // States from the way in would make every jump too long.
-  archive_.forget(generation_ / 4);
-  // Looking for pieces is the dear part of a fit, and most targets have only one.
-  const bool may_split = ++epochs_ % 4 == 0 || mixture_.pieces() > 1 || !burning_in();
-  mixture_.fit(archive_.history(), chains_.size(), may_split);
-  tuning_.reweigh(mixture_.pieces() > 0);
-}
-
-void Dream::reset(std::size_t chain, std::size_t source) {
-  std::copy_n(row(source), dimensions(), row(chain));
-  chains_[chain].log_density = log_density(source);
-  chains_[chain].source = source;
-  archive_.copy_chain(source, chain);
-}
-
 void Dream::restate(std::size_t chain, double log_density) {
   chains_.at(chain).log_density = std::isfinite(log_density) ? log_density : -kInfinity;
 }
@@ -273,12 +211,6 @@ void Dream::restore(const SamplerState& state) {
   restored.visit(reader);
   reader.finish();
   *this = std::move(restored);
-}
-
-std::size_t default_burn_in(std::size_t dimensions, std::size_t chains) {
-  // Learning a covariance takes evaluations in proportion to its size, which the chains share.
-  const std::size_t sharing = std::clamp<std::size_t>(chains, 4, 32);
-  return 2000 + 100 * dimensions + 100 * dimensions * dimensions / sharing;
 }
 
 }  // namespace gcsi

@@ -49,7 +49,7 @@ class Dream {
   };
 
   // `start` is (chains, dimensions) and `archive` (3 or more, dimensions); if empty, they are drawn
-  // from the prior.
+  // from the prior. Chains that start from the prior are annealed for half of the burn-in.
   Dream(Space space, const DreamOptions& options, std::span<const double> start = {},
         std::span<const double> archive = {});
 
@@ -90,7 +90,7 @@ class Dream {
   void restore(const SamplerState& state);
 
  private:
-  static constexpr std::size_t kUntuned = Tuning::kKinds;
+  static constexpr std::size_t kUntuned = Tuning::kKinds, kAnnealingStages = 8;
 
   struct Chain {
     Random random;
@@ -107,10 +107,12 @@ class Dream {
   };
 
   bool burning_in() const { return generation_ < options_.burn_in; }
+  bool annealed() const { return first_power_ < 1; }
   double* row(std::size_t chain) { return &positions_[chain * dimensions()]; }
   void propose_starts();
   void propose_jumps();
   void jump(Chain& chain, const double* x, Points pool, double* y);
+  void fitted_jump(Chain& chain, Mixture& mixture, double step, const double* x, double* y);
   void learn(const Chain& chain, const double* x, const double* y);
   void end_start_round();
   double annealing_power() const;
@@ -119,14 +121,15 @@ class Dream {
   void reset(std::size_t chain, std::size_t source);
 
   void visit(auto& fields) {
-    fields(chains_, positions_, archive_, mixture_, tuning_, first_power_, started_, second_half_, start_rounds_,
-           generation_, epochs_, epoch_start_);
+    fields(chains_, positions_, archive_, mixture_, earlier_mixtures_, tuning_, first_power_,
+           started_, second_half_, start_rounds_, generation_, epochs_, epoch_start_);
   }
 
   Space space_;
   DreamOptions options_;
   Moves moves_;
   Mixture mixture_;
+  std::vector<Mixture> earlier_mixtures_;  // One without pieces stands for the prior.
   Tuning tuning_;
   Archive archive_;
   std::vector<Chain> chains_;

@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 import gcsi_fast as gcsi
 from gcsi_fast.inference.convergence import diagnose, effective_sample_size
 
-WALKERS = (64, 256, 512, 1024)
+WALKERS = (128, 512, 1024, 2048)
 # Its draws are correlated over some 50 steps, so this loses nothing, and spares it the storing.
 EMCEE_THIN = 10
 
@@ -85,7 +85,9 @@ def main():
     gcsi.sample(misfit, bounds, draws=1, burn_in=0)  # Loads the modules, outside the timings.
 
     print(f"{'':<24}{'CPU s':>8}{'R-hat':>8}{'least ESS':>12}{'per second':>12}")
-    default_rate = report("sample, defaults", *run_ours(misfit, bounds, 5000, options.seed))
+    # So short a run is at the mercy of the machine: take the middle one of five.
+    repeats = [run_ours(misfit, bounds, 5000, options.seed) for _ in range(5)]
+    default_rate = report("sample, defaults", *sorted(repeats, key=lambda run: run[1])[2])
     ours, seconds = run_ours(misfit, bounds, options.evaluations // 16, options.seed)
     long_rate = report("sample, long run", ours, seconds)
     peer_rate, peer = 0, None

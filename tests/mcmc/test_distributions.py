@@ -3,6 +3,7 @@
 import known_targets as known
 import numpy as np
 import pytest
+from scipy.special import chdtr
 
 import gcsi_fast as gcsi
 
@@ -43,6 +44,16 @@ def test_archive_moves_without_any_tuning(make_target):
     """With no burn-in there is no fitted move to hide a fault in the others."""
     target = make_target()
     known.check(target, sample(target, burn_in=0, draws=10_000).draws[:, 500:])
+
+
+def test_the_snooker_move_keeps_the_radius():
+    """Without its Hastings factor it draws chains inwards, most plainly in many dimensions."""
+    target = known.with_uniforms(
+        lambda x: -0.5 * (x**2).sum(axis=1),
+        [(-6, 6)] * 10,
+        lambda x: chdtr(10, (x**2).sum(axis=-1, keepdims=True)),
+    )
+    known.check(target, sample(target, burn_in=0, draws=5000, thin=4).draws[:, 1000:])
 
 
 def test_a_posterior_far_narrower_than_the_prior():

@@ -1,6 +1,7 @@
 #include "bindings/common.hpp"
 #include "core/parallel.hpp"
 #include "inverse/gauss_newton.hpp"
+#include "inverse/posterior.hpp"
 #include "inverse/profile.hpp"
 
 namespace gcsi::bindings {
@@ -72,11 +73,55 @@ void bind_problem(py::module_& module) {
   py::classh<Profile, Model>(module, "Profile").def(py::init<std::shared_ptr<const Problem>>());
 }
 
+// For each row: the log evidence for its pattern in `to`, at x shifted there from that in `from`.
+Array log_evidence(const RateProposal& shifting, const RateProposal& weighing, const Array& x,
+                   const std::vector<Pattern>& from, const std::vector<Pattern>& to, size_t draws,
+                   std::uint64_t seed, int threads) {
+  const size_t width = weighing.problem().unknowns().size();
+  std::vector<double> result(rows_of(x, width), -kInfinity);
+  run_released(py::none(), [&] {
+    parallel_for(result.size(), threads, [&](size_t row) {
+      std::vector<double> point(x.data() + row * width, x.data() + (row + 1) * width);
+      if (from.at(row) != to.at(row) && !shifting.shift(point, from[row], to[row])) return;
+      Random random(seed, row);
+      result[row] = weighing.log_evidence(point, to[row], draws, random);
+    });
+  });
+  return to_array(result);
+}
+
+void bind_posterior(py::module_& module) {
+  py::classh<RateProposal>(module, "RateProposal")
+      .def(py::init<std::shared_ptr<const Problem>, std::vector<double>, std::vector<double>>())
+      .def("log_evidence", &log_evidence);
+  py::class_<PosteriorSampler>(module, "PosteriorSampler")
+      .def(py::init([](std::shared_ptr<const RateProposal> proposal, const Array& start,
+                       const Array& archive, size_t burn_in, std::uint64_t seed) {
+        const DreamOptions options{.chains = rows_of(start, proposal->problem().searched().size()),
+                                   .burn_in = burn_in,
+                                   .seed = seed};
+        const auto first = to_vector(start), past = to_vector(archive);
+        return run_released(py::none(), [&] {
+          return std::make_unique<PosteriorSampler>(proposal, options, first, past);
+        });
+      }))
+      .def("run", [](PosteriorSampler& sampler, size_t draws, size_t thin, int threads,
+                     const py::object& progress) {
+        Array x({sampler.chains(), draws, sampler.problem().unknowns().size()});
+        ArrayOf<bool> active({sampler.chains(), draws, sampler.problem().suspects().size()});
+        double* const values = x.mutable_data();
+        bool* const flags = active.mutable_data();
+        run_released(progress, [&] { sampler.run(draws, thin, values, flags, threads); });
+        return std::pair(x, active);
+      });
+}
+
 }  // namespace
 
 void bind_inverse(py::module_ module) {
   bind_likelihood(module);
   bind_problem(module);
+  bind_posterior(module);
 }
 
 }  // namespace gcsi::bindings

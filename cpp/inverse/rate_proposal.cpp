@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <stdexcept>
 
 #include "core/watch.hpp"
 #include "inverse/gauss_newton.hpp"
@@ -134,11 +135,16 @@ bool Conditional::moments(Vector& mean, Vector& covariance) const {
   return true;
 }
 
-RateProposal::RateProposal(std::shared_ptr<const Problem> problem, Vector reference)
+RateProposal::RateProposal(std::shared_ptr<const Problem> problem, Vector reference,
+                           Vector predicted)
     : problem_(std::move(problem)),
       reference_(std::move(reference)),
-      predicted_(problem_->predict(problem_->responses(reference_.data(), 1, 1).data(),
-                                   reference_.data())) {}
+      predicted_(std::move(predicted)) {
+  if (reference_.size() != problem_->unknowns().size() ||
+      predicted_.size() != problem_->likelihood().size()) {
+    throw std::invalid_argument("the reference does not match the problem");
+  }
+}
 
 const Approximation& RateProposal::approximation(const Pattern& active) const {
   {
@@ -214,9 +220,10 @@ bool RateProposal::shift(Vector& x, const Pattern& from, const Pattern& to) cons
   return true;
 }
 
-double RateProposal::log_evidence(const Vector& x, const double* responses, const Pattern& active,
-                                  size_t draws, Random& random) const {
-  const Conditional conditional(*problem_, approximation(active), responses, x);
+double RateProposal::log_evidence(const Vector& x, const Pattern& active, size_t draws,
+                                  Random& random) const {
+  const Vector responses = problem_->responses(x.data(), 1, 1);
+  const Conditional conditional(*problem_, approximation(active), responses.data(), x);
   Vector uniforms(x.size()), drawn, log_weights(draws);
   for (double& log_weight : log_weights) {
     for (double& uniform : uniforms) uniform = random.uniform();

@@ -53,10 +53,11 @@ class Conditional {
 };
 
 // Fits the factors once for each pattern of suspects that is asked for, at its best fit near
-// `reference`, the best fit with all of them.
+// `reference`, the best fit with all of them, whose whitened predictions are `predicted`.
 class RateProposal {
  public:
-  RateProposal(std::shared_ptr<const Problem> problem, std::vector<double> reference);
+  RateProposal(std::shared_ptr<const Problem> problem, std::vector<double> reference,
+               std::vector<double> predicted);
 
   const Problem& problem() const { return *problem_; }
   const Approximation& approximation(const Pattern& active) const;
@@ -65,8 +66,8 @@ class RateProposal {
   bool shift(std::vector<double>& x, const Pattern& from, const Pattern& to) const;
 
   // The log evidence for a pattern at x's searched unknowns, from a number of draws.
-  double log_evidence(const std::vector<double>& x, const double* responses, const Pattern& active,
-                      std::size_t draws, Random& random) const;
+  double log_evidence(const std::vector<double>& x, const Pattern& active, std::size_t draws,
+                      Random& random) const;
 
  private:
   Approximation fit(const Pattern& active) const;

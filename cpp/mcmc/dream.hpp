@@ -69,6 +69,8 @@ class Dream {
 
   // For a caller that has changed its own variables since the last tell.
   void restate(std::size_t chain, double log_density);
+  // One coordinate of a chain, for such a caller's own moves.
+  double& coordinate(std::size_t chain, std::size_t axis) { return row(chain)[axis]; }
 
   std::span<const double> position(std::size_t chain) const {
     return {&positions_[chain * dimensions()], dimensions()};

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from gcsi_fast.inference.sample import sample as sample
     from gcsi_fast.models import Misfit as Misfit
     from gcsi_fast.models import Model as Model
+    from gcsi_fast.results import Result as Result
+    from gcsi_fast.results import identify as identify
     from gcsi_fast.simulators import Probes as Probes
     from gcsi_fast.simulators import Simulator as Simulator
     from gcsi_fast.simulators import simulate as simulate
@@ -38,6 +40,7 @@ _EXPORTS = {
     "inference.sample": ["Samples", "sample"],
     "models": ["Misfit", "Model"],
     "surrogates.onnx_model": ["OnnxModel"],
+    "results": ["Result", "identify"],
     "simulators": ["Probes", "Simulator", "simulate"],
     "site": [
         "Aquifer",

@@ -2,7 +2,7 @@ from collections.abc import Sequence
 
 from numpy.typing import ArrayLike
 
-from gcsi_fast._types import Floats
+from gcsi_fast._types import Flags, Floats, Progress
 
 from . import Axis, LinearModel, Model
 
@@ -56,3 +56,31 @@ class Problem:
 
 class Profile(Model):
     def __init__(self, problem: Problem, /) -> None: ...
+
+class RateProposal:
+    def __init__(self, problem: Problem, reference: ArrayLike, predicted: ArrayLike, /) -> None: ...
+    def log_evidence(
+        self,
+        weighing: RateProposal,
+        x: ArrayLike,
+        start: Sequence[Sequence[bool]],
+        end: Sequence[Sequence[bool]],
+        draws: int,
+        seed: int,
+        threads: int,
+        /,
+    ) -> Floats: ...
+
+class PosteriorSampler:
+    def __init__(
+        self,
+        proposal: RateProposal,
+        start: ArrayLike,
+        archive: ArrayLike,
+        burn_in: int,
+        seed: int,
+        /,
+    ) -> None: ...
+    def run(
+        self, draws: int, thin: int, threads: int, progress: Progress | None, /
+    ) -> tuple[Floats, Flags]: ...

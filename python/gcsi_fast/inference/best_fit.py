@@ -77,7 +77,7 @@ def find_best_fit(
     job: Job,
 ) -> BestFit:
     model = surrogate.model if surrogate else simulator
-    minima = _search(prior.problem(model, errors), prior, optimizer, job)
+    minima = search(prior.problem(model, errors), prior, optimizer, job)
     starts = [fit.x for fit in minima if fit.cost <= _finishing_limit(minima[0].cost, errors)]
     with job.stage("Finishing on the simulator"):
         fits = descend(simulator, prior, errors, starts[:_MOST_FINISHED], job)
@@ -119,7 +119,7 @@ def match_errors(
     return fit, linearised, errors
 
 
-def _search(
+def search(
     problem: _core.inverse.Problem, prior: Prior, optimizer: str, job: Job
 ) -> list[_core.inverse.Fit]:
     """Local minima, the best first. The swarm sees only the unknowns that are not solved for."""

@@ -163,11 +163,10 @@ def _compile(site: Site, layout: Layout) -> core.Site:
         value = site.quantities.get(name, np.nan)
         return core.Quantity(np.nan if isinstance(value, Unknown) else value, place.get(name, -1))
 
+    zones = ["aquifer", *(zone.name for zone in site.zones)]
     aquifer = core.Aquifer(
         unconfined=site.aquifer.kind == "unconfined",
-        conductivity=[
-            quantity(f"{zone.name}.conductivity") for zone in (site.aquifer, *site.zones)
-        ],
+        conductivity=[quantity(f"{name}.conductivity") for name in zones],
         **{key: quantity(f"aquifer.{key}") for key in _AQUIFER_NUMBERS},
     )
     rates = sum(unknown.is_rate for unknown in site.unknowns)

@@ -96,4 +96,5 @@ def fit_polynomial(
                 best = (error, degree, weight)
     error, degree, weight = best
     design = terms[:, : sizes[degree]] * weight[:, None]
-    return Polynomial(scaling, degree, np.linalg.lstsq(design, y * weight[:, None])[0]), error
+    coefficients = np.asarray(np.linalg.lstsq(design, y * weight[:, None])[0], dtype=float)
+    return Polynomial(scaling, degree, coefficients), error

@@ -182,7 +182,7 @@ class ResponseSurrogate:
         """Roughly, how many standard deviations a unit of each entry of a table is worth."""
         site = self._simulator.site
         rate = max(bounds_of(rate)[1] for source in site.sources for rate in source.rates)
-        weights = np.full(
+        weights: Floats = np.full(
             self._layout.size, rate / np.median(self._sigma[: len(site.readings.time)])
         )
         weights[: len(self._sigma)] = 1 / self._sigma

@@ -1,0 +1,162 @@
+#include "inverse/posterior.hpp"
+
+#include <algorithm>
+
+#include "core/parallel.hpp"
+#include "core/watch.hpp"
+
+namespace gcsi {
+namespace {
+
+using std::size_t;
+using Vector = std::vector<double>;
+
+constexpr std::uint64_t kFirstStream = std::uint64_t{1} << 32;  // Clear of Dream's own.
+constexpr size_t kGenerationsPerSwitch = 3;
+
+bool accepts(Random& random, double log_ratio) { return std::log(random.uniform()) < log_ratio; }
+
+}  // namespace
+
+PosteriorSampler::PosteriorSampler(std::shared_ptr<const RateProposal> proposal,
+                                   const DreamOptions& options, std::span<const double> start,
+                                   std::span<const double> archive)
+    : proposal_(std::move(proposal)),
+      burn_in_(options.burn_in),
+      // Small problems gain from evaluating the surrogate for several chains at once.
+      block_(problem().model().response_size() < 5000 ? 4 : 1) {
+  if (!problem().searched().empty())
+    dream_.emplace(problem().searched_space(), options, start, archive);
+  for (size_t suspect = 0; suspect < problem().suspects().size(); ++suspect) {
+    if (problem().suspects()[suspect].switchable) switchable_.push_back(suspect);
+  }
+  const Pattern all(problem().suspects().size(), true);
+  State state;
+  state.searched = proposal_->approximation(all).mode;
+  state.responses = std::make_shared<Vector>(problem().responses(state.searched.data(), 1, 1));
+  state.uniforms.resize(state.searched.size());
+  for (size_t index = 0; index < options.chains; ++index) {
+    Random random(options.seed, kFirstStream + index);
+    for (double& uniform : state.uniforms) uniform = random.uniform();
+    weigh(state, all);
+    chains_.push_back({random, state});
+  }
+}
+
+void PosteriorSampler::weigh(State& state, const Pattern& active) const {
+  state.conditional.emplace(problem(), proposal_->approximation(active), state.responses->data(),
+                            state.searched);
+  state.log_weight = state.conditional->draw(state.uniforms, state.x);
+}
+
+void PosteriorSampler::move_searched(int threads) {
+  const Dream::Batch& batch = dream_->propose();
+  const size_t size = problem().model().response_size();
+  std::vector<State> proposed(batch.size());
+  Vector log_weights(batch.size());
+  parallel_blocks(batch.size(), block_, threads, [&](size_t first, size_t rows) {
+    Vector x;
+    for (size_t row = first; row < first + rows; ++row) {
+      proposed[row].searched = problem().complete(&batch.values[row * dream_->dimensions()]);
+      x.insert(x.end(), proposed[row].searched.begin(), proposed[row].searched.end());
+    }
+    const Vector responses = problem().responses(x.data(), rows, 1);
+    for (size_t row = first; row < first + rows; ++row) {
+      const State& current = chains_[batch.chains[row]].state;
+      const double* const own = &responses[(row - first) * size];
+      proposed[row].responses = std::make_shared<Vector>(own, own + size);
+      proposed[row].uniforms = current.uniforms;
+      weigh(proposed[row], current.active());
+      log_weights[row] = proposed[row].log_weight;
+    }
+  });
+  const std::vector<size_t> moved = batch.chains;
+  dream_->tell(log_weights);
+  for (size_t row = 0; row < moved.size(); ++row) {
+    if (dream_->accepted(moved[row])) chains_[moved[row]].state = std::move(proposed[row]);
+  }
+  for (size_t chain = 0; chain < chains(); ++chain) {
+    if (dream_->source(chain) != chain) chains_[chain].state = chains_[dream_->source(chain)].state;
+  }
+}
+
+// Redraws a run of neighbouring rates, that being `share` of them all.
+void PosteriorSampler::renew_rates(Chain& chain, double share) const {
+  State& state = chain.state;
+  const auto& rates = state.conditional->approximation().rates;
+  if (rates.empty()) return;
+  Vector uniforms = state.uniforms, x;
+  const size_t first = chain.random.below(rates.size());
+  for (size_t k = 0; k < share * rates.size(); ++k) {
+    uniforms[rates[(first + k) % rates.size()]] = chain.random.uniform();
+  }
+  const double log_weight = state.conditional->draw(uniforms, x);
+  if (!accepts(chain.random, log_weight - state.log_weight)) return;
+  state.uniforms = std::move(uniforms);
+  state.x = std::move(x);
+  state.log_weight = log_weight;
+}
+
+// Switches one suspect, or two so that rivals can change places.
+void PosteriorSampler::switch_suspects(Chain& chain) const {
+  Random& random = chain.random;
+  const State& current = chain.state;
+  Pattern active = current.active();
+  const size_t count = switchable_.size(), first = random.below(count);
+  active[switchable_[first]].flip();
+  if (count > 1 && random.uniform() < 0.3) {
+    active[switchable_[(first + 1 + random.below(count - 1)) % count]].flip();
+  }
+  State state{current.searched, current.responses, {}, current.uniforms, {}};
+  if (dream_ && random.uniform() < 0.5) {
+    if (!proposal_->shift(state.searched, current.active(), active)) return;
+    state.responses = std::make_shared<Vector>(problem().responses(state.searched.data(), 1, 1));
+  }
+  for (const size_t rate : problem().solved()) {
+    const int suspect = problem().unknowns()[rate].suspect;
+    if (active[suspect] != current.active()[suspect]) state.uniforms[rate] = random.uniform();
+  }
+  weigh(state, active);
+  if (accepts(random, state.log_weight - current.log_weight)) chain.state = std::move(state);
+}
+
+void PosteriorSampler::advance(int threads) {
+  while (dream_ && !dream_->started()) move_searched(threads);
+  if (dream_) move_searched(threads);
+  const bool switching =
+      !switchable_.empty() && (!dream_ || generation_ % kGenerationsPerSwitch == 0);
+  parallel_blocks(chains(), block_, threads, [&](size_t first, size_t count) {
+    for (Chain& chain : std::span(chains_).subspan(first, count)) {
+      if (switching) switch_suspects(chain);
+      renew_rates(chain, 1);
+      // Smaller renewals keep a chain moving where the proposal is poor.
+      renew_rates(chain, std::pow(problem().solved().size() + 1.0, -chain.random.uniform()));
+    }
+  });
+  for (size_t chain = 0; dream_ && chain < chains(); ++chain) {
+    const State& state = chains_[chain].state;
+    for (size_t axis = 0; axis < dream_->dimensions(); ++axis) {
+      dream_->coordinate(chain, axis) =
+          dream_->space()[axis].unit(state.searched[problem().searched()[axis]]);
+    }
+    dream_->restate(chain, state.log_weight);
+  }
+  ++generation_;
+}
+
+void PosteriorSampler::run(size_t draws, size_t thin, double* x, bool* active, int threads) {
+  const size_t begin = generation_, first = std::max(begin, burn_in_), end = first + draws * thin;
+  while (generation_ < end) {
+    advance(threads);
+    report_progress(static_cast<double>(generation_ - begin) / static_cast<double>(end - begin));
+    if (generation_ <= first || (generation_ - first) % thin != 0) continue;
+    for (size_t chain = 0; chain < chains(); ++chain) {
+      const State& state = chains_[chain].state;
+      const size_t row = chain * draws + (generation_ - first) / thin - 1;
+      std::ranges::copy(state.x, x + row * state.x.size());
+      std::ranges::copy(state.active(), active + row * state.active().size());
+    }
+  }
+}
+
+}  // namespace gcsi

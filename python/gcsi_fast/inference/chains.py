@@ -1,0 +1,78 @@
+"""The chains of one posterior, run for as long as they need."""
+
+import numpy as np
+
+from gcsi_fast import _core
+from gcsi_fast._types import Flags, Floats
+from gcsi_fast.inference.best_fit import BestFit
+from gcsi_fast.inference.convergence import Diagnosis, diagnose
+from gcsi_fast.inference.problem import Prior
+from gcsi_fast.job import Job
+from gcsi_fast.models import LinearModel
+
+CHAINS = 16
+_FIRST_DRAWS, _MOST_DRAWS = 500, 2000
+#: The standard error to aim for in the probability that a source released anything.
+_PROBABILITY_ERROR = 0.008
+
+
+def rate_proposal(model: LinearModel, prior: Prior, fit: BestFit) -> _core.inverse.RateProposal:
+    problem = prior.problem(model, fit.errors)
+    return _core.inverse.RateProposal(problem, fit.x, fit.errors.whitened(fit.predicted))
+
+
+class Chains:
+    """`x` is (chain, draw, unknown), and `active` (chain, draw, source)."""
+
+    def __init__(
+        self, model: LinearModel, prior: Prior, fit: BestFit, seeds: Floats, burn_in: int, job: Job
+    ) -> None:
+        """`seeds` are rows of inputs, roughly like the posterior, to start from."""
+        self.model, self.burn_in, self._job = model, burn_in, job
+        self.proposal = rate_proposal(model, prior, fit)
+        unit = prior.unit(seeds)[:, prior.searched].clip(0, 1)
+        self._sampler = _core.inverse.PosteriorSampler(
+            self.proposal, unit[:CHAINS], unit, burn_in, job.new_seed("chains")
+        )
+        self._thin = 1
+        self.x, self.active = self._run(_FIRST_DRAWS)
+        self._diagnose()
+
+    @property
+    def steps(self) -> int:
+        return self.burn_in + len(self.x[0]) * self._thin
+
+    @property
+    def converged(self) -> bool:
+        return self.diagnosis.converged and self._switches.converged
+
+    @property
+    def settled(self) -> bool:
+        """Converged, and with the sources' probabilities known closely."""
+        errors = self.active.std(axis=(0, 1)) / np.sqrt(self._switches.ess)
+        return self.converged and bool((errors <= _PROBABILITY_ERROR).all())
+
+    def extend(self, most_steps: int) -> None:
+        """Doubles the run until it has settled or has taken `most_steps` steps in all."""
+        while not self.settled and most_steps - self.steps >= 2 * self._thin:
+            if self.x.shape[1] >= _MOST_DRAWS:
+                self.x, self.active = self.x[:, 1::2], self.active[:, 1::2]
+                self._thin *= 2
+            x, active = self._run(min(self.x.shape[1], (most_steps - self.steps) // self._thin))
+            self.x = np.concatenate([self.x, x], axis=1)
+            self.active = np.concatenate([self.active, active], axis=1)
+            self._diagnose()
+
+    def pick(self, count: int) -> tuple[Floats, Flags]:
+        """Draws at random, as rows of inputs and of which sources are active."""
+        random = self._job.random("picks")
+        chain, draw = (random.integers(size, size=count) for size in self.x.shape[:2])
+        return self.x[chain, draw], self.active[chain, draw]
+
+    def _run(self, draws: int) -> tuple[Floats, Flags]:
+        with self._job.stage("Sampling") as progress:
+            return self._sampler.run(draws, self._thin, self._job.threads, progress)
+
+    def _diagnose(self) -> None:
+        self.diagnosis: Diagnosis = diagnose(self.x, threads=self._job.threads)
+        self._switches = diagnose(self.active, threads=self._job.threads)

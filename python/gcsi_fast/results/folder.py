@@ -1,0 +1,73 @@
+"""Replacing a result folder's files all together, and leaving every other file alone."""
+
+import json
+import shutil
+import tempfile
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from gcsi_fast.errors import InputError
+
+SUMMARY = "summary.json"
+
+
+def earlier_files(folder: Path, names: Collection[str]) -> list[str]:
+    """Those of `names` that an earlier result wrote in `folder`.
+
+    Refuses a folder that cannot be written, or in which any of the others is somebody's own file.
+    """
+    try:
+        ours = [
+            name for name in names if name in json.loads((folder / SUMMARY).read_bytes())["files"]
+        ]
+    except (OSError, ValueError, KeyError, TypeError):
+        ours = []
+    with _explained(folder):
+        for name in names:
+            if (folder / name).is_dir() or (name not in ours and (folder / name).exists()):
+                raise InputError(
+                    f"{folder / name}: is not part of an earlier result, and would be overwritten; "
+                    "move it away, or choose another folder"
+                )
+        nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+        tempfile.TemporaryDirectory(dir=nearest).cleanup()
+    return [name for name in ours if (folder / name).exists()]
+
+
+@contextmanager
+def replacing(folder: Path, names: Collection[str]) -> Iterator[Path]:
+    """Gives a place to write some of `names`, which then take the place of all earlier ones."""
+    earlier = earlier_files(folder, names)
+    with _explained(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        work = Path(tempfile.mkdtemp(prefix=".writing-", dir=folder))
+        new, old = work / "new", work / "old"
+        done: list[tuple[Path, Path]] = []
+        try:
+            new.mkdir()
+            old.mkdir()
+            yield new
+            # The summary goes first and comes last, so it never stands beside another's files.
+            moves = [(folder / name, old / name) for name in sorted(earlier, key=SUMMARY.__ne__)]
+            written = sorted((path.name for path in new.iterdir()), key=SUMMARY.__eq__)
+            for source, target in moves + [(new / name, folder / name) for name in written]:
+                done.append((source, target))
+                source.replace(target)
+        except BaseException:
+            for source, target in reversed(done):
+                if not source.exists():
+                    target.replace(source)
+            shutil.rmtree(work)
+            raise
+        shutil.rmtree(work)
+
+
+@contextmanager
+def _explained(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(
+            f"{folder}: cannot be written ({error.strerror or error}); choose another folder"
+        ) from None

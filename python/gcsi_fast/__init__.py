@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from gcsi_fast.site import Site as Site
     from gcsi_fast.site import Source as Source
     from gcsi_fast.site import Units as Units
+    from gcsi_fast.site import UserModel as UserModel
     from gcsi_fast.site import Zone as Zone
     from gcsi_fast.site import load_site as load_site
     from gcsi_fast.surrogates.onnx_model import OnnxModel as OnnxModel
@@ -52,6 +53,7 @@ _EXPORTS = {
         "Site",
         "Source",
         "Units",
+        "UserModel",
         "Zone",
         "load_site",
     ],

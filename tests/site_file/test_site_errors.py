@@ -23,7 +23,7 @@ MISTAKES = [
     ('name = "K2"', "", "zones number 2, name: is missing"),
     ("[grid]", "[[grid]]", "grid: must be a table of keys and values; head it [grid]"),
     ("[grid]", "[pumps]\n[grid]", "pumps: must be a list of tables; head each one [[pumps]]"),
-    ("[grid]", "[model]\n[grid]", "not supported"),
+    ("[grid]", "[model]\n[grid]", "does not go with [model]"),
     ("cell = 50", "cell = 50 m", "is not valid TOML"),
     ("cell = 50", 'cell = "50"', 'grid, cell: is the text "50"'),
     ("cell = 50", "cell = true", "grid, cell: is True"),

@@ -48,7 +48,7 @@ def missing_source(site: Site, fit: BestFit, job: Job) -> Iterator[Finding]:
     if gain < _LEAST_GAIN + 2 * len(periods) or after**2 - 1 > (before**2 - 1) / 2:
         return
     found = dict(zip((each.name for each in wider.unknowns), best.x, strict=True))
-    x, y = (_rounded(found[f"{stranger.name}.{key}"], site.grid.cell) for key in "xy")
+    x, y = (_rounded(found[f"{stranger.name}.{key}"], site.built_in[0].cell) for key in "xy")
     yield Finding(
         "missing_source",
         f"A source seems to be missing from the list. One near ({x:.12g}, {y:.12g}) would bring "
@@ -68,7 +68,8 @@ def _periods(site: Site, count: int) -> Floats:
 
 
 def _stranger(site: Site, periods: Floats) -> Source:
-    (west, south), (width, height), half = site.grid.origin, site.grid.size, site.grid.cell / 2
+    grid = site.built_in[0]
+    (west, south), (width, height), half = grid.origin, grid.size, grid.cell / 2
     most = max(bounds_of(rate)[1] for source in site.sources for rate in source.rates)
     name = "unlisted"
     while any(key.startswith(f"{name}.") for key in site.quantities):

@@ -31,7 +31,7 @@ def places(site: Site, x: Floats, active: Flags) -> pd.DataFrame | None:
 
 
 def _cell_centres(site: Site, name: str, x: Floats, axis: int) -> Floats:
-    values, quantity, grid = value_of(site, name, x), site.quantities[name], site.grid
+    values, quantity, grid = value_of(site, name, x), site.quantities[name], site.built_in[0]
     if not isinstance(quantity, Unknown) or quantity.step >= grid.cell:
         return values
     cell = np.floor((values - grid.origin[axis]) / grid.cell).clip(0, grid.shape[1 - axis] - 1)

@@ -44,6 +44,8 @@ class Probes:
     head_point: Integers = field(default_factory=lambda: np.empty(0, dtype=np.int64))
     #: The points that read the cell that holds them, as a pump does, and do not interpolate.
     whole_cell: Sequence[int] = ()
+    #: Each point's layer in a user's model, counted from 1; 0 where none is given.
+    layer: Sequence[int] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -165,7 +167,7 @@ def _compile(site: Site, layout: Layout) -> core.Site:
 
     zones = ["aquifer", *(zone.name for zone in site.zones)]
     aquifer = core.Aquifer(
-        unconfined=site.aquifer.kind == "unconfined",
+        unconfined=site.built_in[1].kind == "unconfined",
         conductivity=[quantity(f"{name}.conductivity") for name in zones],
         **{key: quantity(f"aquifer.{key}") for key in _AQUIFER_NUMBERS},
     )

@@ -26,7 +26,7 @@ def table_layout(
     Otherwise it skips cells, and spends as many entries again around `focus`, rows of inputs.
     """
     site = simulator.site
-    dispersivity = bounds_of(site.aquifer.longitudinal_dispersivity)[0]
+    dispersivity = bounds_of(site.built_in[1].longitudinal_dispersivity)[0]
     spacing = simulator.core.lag_spacing(dispersivity, lags_per_front)
     empty = [core.Lattice([], [])] * len(site.sources)
     per_origin = core.TableLayout(simulator.core, empty, spacing).per_origin

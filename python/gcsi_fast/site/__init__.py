@@ -8,6 +8,7 @@ from gcsi_fast.site.ranges import Range
 from gcsi_fast.site.sources import Source
 from gcsi_fast.site.units import Units
 from gcsi_fast.site.unknowns import Unknown
+from gcsi_fast.site.user_model import UserModel
 
 __all__ = [
     "Aquifer",
@@ -22,6 +23,7 @@ __all__ = [
     "Source",
     "Units",
     "Unknown",
+    "UserModel",
     "Zone",
     "discretise",
     "load_site",

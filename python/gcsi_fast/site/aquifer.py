@@ -12,6 +12,7 @@ from gcsi_fast.site.fields import (
     FRACTION,
     NON_NEGATIVE,
     POSITIVE,
+    Layers,
     Line,
     Name,
     Point,
@@ -108,14 +109,20 @@ class Aquifer(Owner):
 
 
 class Zone(Owner):
-    """A part of the aquifer with its own conductivity. A later zone overrides an earlier one."""
+    """A part of the aquifer with its own conductivity. A later zone overrides an earlier one.
+
+    In a user's model it has a `conductivity_factor` instead, and covers every `layer`, or the whole
+    of each, unless told otherwise.
+    """
 
     table = "zones"
-    quantity_keys = ("conductivity",)
+    quantity_keys = ("conductivity", "conductivity_factor")
 
     name: Name
-    polygon: Polygon
-    conductivity: Annotated[Quantity, valid_in(POSITIVE)]
+    polygon: Polygon | None = None
+    conductivity: Annotated[Quantity, valid_in(POSITIVE)] | None = None
+    conductivity_factor: Annotated[Quantity, valid_in(POSITIVE)] | None = None
+    layer: Layers | None = None
 
 
 def _heads(value: Any) -> Quantity | tuple[Quantity, ...]:

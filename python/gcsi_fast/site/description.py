@@ -39,6 +39,7 @@ from gcsi_fast.site.unknowns import (
     read_values,
     values_of_unknowns,
 )
+from gcsi_fast.site.user_model import FILE_KEYS, UserModel
 from gcsi_fast.tables import Table, listed, quoted, read_text
 
 _LISTS = ("zones", "boundaries", "pumps", "sources")
@@ -58,8 +59,9 @@ class Site(Entry):
     title: StrictStr = ""
     start: Moment | None = None
     units: Units = Units()
-    grid: Grid
-    aquifer: Aquifer
+    grid: Grid | None = None
+    aquifer: Aquifer | None = None
+    model: UserModel | None = None
     zones: tuple[Zone, ...] = ()
     boundaries: tuple[Boundary, ...] = ()
     pumps: tuple[Pump, ...] = ()
@@ -72,7 +74,7 @@ class Site(Entry):
     _tables: dict[str, Table]
     _quantities: dict[str, float | Unknown]
     _unknowns: tuple[Unknown, ...]
-    _layout: Layout
+    _layout: Layout | None
     _readings: Readings
 
     def __init__(self, /, **data: Any) -> None:
@@ -87,26 +89,21 @@ class Site(Entry):
         tables: Mapping[str, Table] | None = None,
     ) -> Self:
         with _errors_in(label):
-            if "model" in data:
-                raise EntryError(
-                    "model",
-                    "a model of your own is not supported yet; "
-                    "describe the site with [grid], [aquifer] and [[boundaries]]",
-                )
             super().__init__(**data)
             self._path, self._label = path, label
             self._sha256 = sha256 or self._contents_sha256()
             self._quantities = name_quantities(self._owners())
             unknowns = (entry for entry in self._quantities.values() if isinstance(entry, Unknown))
             self._unknowns = tuple(sorted(unknowns, key=lambda unknown: unknown.is_rate))
-            self._layout = discretise(self)
+            self._layout = None if self.model else discretise(self)
             self._check_owners(self._owners())
         self._tables = read_tables(self.observations, tables or {})
         self._readings = readings_from(
             self._tables, self.observations.absolute_error, self.start, self.units
         )
-        active = self._layout.user_cells_active
-        check_wells(self._tables["wells"], self._readings.well_xy, self.grid, active)
+        if self.grid:
+            active = self.layout.user_cells_active
+            check_wells(self._tables["wells"], self._readings.well_xy, self.grid, active)
         return self
 
     @field_validator("sources", mode="before")
@@ -118,7 +115,8 @@ class Site(Entry):
         return [with_times(source, start, units) for source in sources]
 
     def _check(self) -> None:
-        if not self.boundaries:
+        self._check_kind()
+        if not (self.boundaries or self.model):
             raise EntryError(
                 "boundaries",
                 "there is none, so the heads are undetermined; add a [[boundaries]] with a name, "
@@ -136,12 +134,39 @@ class Site(Entry):
                 )
             taken[owner.name] = owner.table
 
+    def _check_kind(self) -> None:
+        """Some keys belong to the built-in solver, and others to a user's own model."""
+        for key in "grid", "aquifer", "boundaries", "pumps":
+            if self.model and getattr(self, key):
+                raise EntryError(key, "does not go with [model], which has its own; remove it")
+            if not self.model and getattr(self, key) is None:
+                raise EntryError(key, "is missing; add it, or give your own model under [model]")
+        needed = ("conductivity_factor",) if self.model else ("polygon", "conductivity")
+        foreign = ("conductivity",) if self.model else ("conductivity_factor", "layer")
+        cure = "a conductivity_factor" if self.model else "a [model] with it, or remove it"
+        entries: list[Zone | Source] = [*self.zones, *self.sources]
+        for entry in entries:
+            for key in foreign:
+                if getattr(entry, key, None) is not None:
+                    raise EntryError(f"{entry.heading}, {key}", f"does not apply here; give {cure}")
+            for key in needed if isinstance(entry, Zone) else ():
+                if getattr(entry, key) is None:
+                    raise EntryError(f"{entry.heading}, {key}", "is missing; add it")
+
     def _owners(self) -> list[NamedOwner]:
-        return [self.aquifer, *self.zones, *self.boundaries, *self.pumps, *self.sources]
+        return [
+            self.model or self.built_in[1],
+            *self.zones,
+            *self.boundaries,
+            *self.pumps,
+            *self.sources,
+        ]
 
     def _check_owners(self, owners: list[NamedOwner]) -> None:
         """The checks that depend on the values of unknowns and span entries."""
-        active = self._layout.user_cells_active
+        if self.grid is None:
+            return
+        active = self.layout.user_cells_active
         base = -np.inf
         for owner in owners:
             if isinstance(owner, Aquifer) and owner.kind == "unconfined":
@@ -204,9 +229,19 @@ class Site(Entry):
         return self._readings
 
     @property
+    def built_in(self) -> tuple[Grid, Aquifer]:
+        """The grid and the aquifer, for what works on the built-in solver's sites only."""
+        if self.grid is None or self.aquifer is None:
+            raise InputError(
+                f"{self._label}: has a [model] of its own, which the built-in solver cannot run; "
+                "leave the simulator at its default"
+            )
+        return self.grid, self.aquifer
+
+    @property
     def layout(self) -> Layout:
         """The site on its cells, at the default refinement."""
-        return self._layout
+        return self._layout or discretise(self)
 
     def replace(self, **changes: Any) -> Self:
         """A checked copy with some keys changed."""
@@ -225,9 +260,9 @@ class Site(Entry):
         """A checked copy in which the given unknowns are known."""
         given, label = read_values(values)
         with _errors_in(label):
-            aquifer, *others = self._fixed_owners(values_of_unknowns(given, self._quantities))
+            first, *others = self._fixed_owners(values_of_unknowns(given, self._quantities))
         lists = {table: [owner for owner in others if owner.table == table] for table in _LISTS}
-        return self.replace(aquifer=aquifer, **lists)
+        return self.replace(**{first.table: first}, **lists)
 
     def values(self, values: Values = None) -> Floats:
         """A value for each of `unknowns`, from a dict or a `parameter,value` table.
@@ -260,9 +295,7 @@ def discretise(site: Site, refinement: int | None = None) -> Layout:
     longitudinal dispersivity.
     """
     with _errors_in(site.label):
-        return lay_out(
-            site.grid, site.aquifer, site.zones, site.boundaries, site.sources, refinement
-        )
+        return lay_out(*site.built_in, site.zones, site.boundaries, site.sources, refinement)
 
 
 def load_site(path: str | PathLike[str]) -> Site:
@@ -279,6 +312,17 @@ def load_site(path: str | PathLike[str]) -> Site:
     observations = data.get("observations")
     if isinstance(observations, dict):
         for key in TABLES:
-            if isinstance(observations.get(key), str) and observations[key].strip():
-                observations[key] = file.parent / observations[key]
+            if key in observations:
+                observations[key] = _beside(file, observations[key])
+    model = data.get("model")
+    for key in FILE_KEYS if isinstance(model, dict) else ():
+        if key in data["model"]:
+            data["model"][key] = _beside(file, data["model"][key])
     return Site.__new__(Site)._build(data, file, str(path), sha256)
+
+
+def _beside(file: Path, value: Any) -> Any:
+    """Paths, or a list of them, taken from the site file's folder."""
+    if isinstance(value, list):
+        return [_beside(file, item) for item in value]
+    return file.parent / value if isinstance(value, str) and value.strip() else value

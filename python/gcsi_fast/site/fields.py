@@ -105,6 +105,19 @@ def _name(value: object) -> str:
     return name
 
 
+def _layer(value: object) -> int:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < 1:
+        raise EntryError("", "must be a whole number; the top layer is 1")
+    return int(value)
+
+
+Layer = Annotated[int, BeforeValidator(_layer)]
+Layers = Annotated[
+    tuple[int, ...],
+    BeforeValidator(
+        lambda value: each(value if is_list(value) else [value], _layer, "number", "[1, 2]")
+    ),
+]
 Name = Annotated[str, BeforeValidator(_name)]
 Number = Annotated[float, BeforeValidator(lambda value: ANY.checked(value))]
 Positive = Annotated[float, BeforeValidator(lambda value: POSITIVE.checked(value))]

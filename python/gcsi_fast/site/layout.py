@@ -153,6 +153,7 @@ def _zones(grid: Grid, aquifer: Aquifer, zones: Sequence[Zone]) -> NDArray[np.in
     active = zone >= 0
     last_touching, touching = np.zeros_like(zone), np.zeros_like(zone)
     for number, entry in enumerate(zones, 1):
+        assert entry.polygon  # Only a user's model has zones without one.
         zone[_active(grid, polygon_cells(grid, entry.polygon, edge=False), active, entry)] = number
         cells = polygon_cells(grid, entry.polygon)
         last_touching[cells] = number

@@ -73,6 +73,8 @@ class Readings:
     censored: Flags
     head_well: Integers
     head: Floats
+    #: Each well's layer in a user's model, counted from 1; 0 where none is given.
+    well_layer: Integers
 
     def __post_init__(self) -> None:
         for array in vars(self).values():
@@ -107,7 +109,18 @@ def readings_from(
         levels.allow_only(("well", "head", *_REMARKS))
         head_well, head = _well_indices(levels, wells), levels.numbers("head")
     well_xy = np.column_stack([wells.numbers("x"), wells.numbers("y")])
-    return Readings(tuple(names), well_xy, well, time, concentration, censored, head_well, head)
+    return Readings(
+        tuple(names), well_xy, well, time, concentration, censored, head_well, head, _layers(wells)
+    )
+
+
+def _layers(wells: Table) -> Integers:
+    if "layer" not in wells.frame:
+        return np.zeros(len(wells.frame), dtype=np.int64)
+    layers = wells.numbers("layer")
+    whole = (layers >= 1) & (layers < 1e6) & (layers % 1 == 0)
+    wells.refuse(~whole, "layer", "is not a layer's number; the top one is 1")
+    return layers.astype(np.int64)
 
 
 def check_wells(wells: Table, well_xy: Floats, grid: Grid, active: Flags) -> None:

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, StrictBool
 
 from gcsi_fast.site.entry import EntryError, heading_of
-from gcsi_fast.site.fields import ANY, NON_NEGATIVE, Name, Polygon, Positive, each, is_list
+from gcsi_fast.site.fields import ANY, NON_NEGATIVE, Layer, Name, Polygon, Positive, each, is_list
 from gcsi_fast.site.limits import MAX_PERIODS
 from gcsi_fast.site.ranges import Owner, Quantity, Range, bounds_of, quantity, valid_in
 from gcsi_fast.site.units import Units, dates_as_times
@@ -51,6 +51,7 @@ class Source(Owner):
     x: Annotated[Quantity, valid_in(ANY)] | None = None
     y: Annotated[Quantity, valid_in(ANY)] | None = None
     polygon: Polygon | None = None
+    layer: Layer | None = None
     periods: Annotated[tuple[float, ...], BeforeValidator(_periods)] | None = None
     start: Annotated[Quantity, valid_in(NON_NEGATIVE)] | None = None
     duration: Annotated[Quantity, valid_in(NON_NEGATIVE)] | None = None

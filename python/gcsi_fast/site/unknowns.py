@@ -14,9 +14,10 @@ from gcsi_fast.site.fields import ANY
 from gcsi_fast.site.limits import MAX_UNKNOWNS
 from gcsi_fast.site.ranges import Range
 from gcsi_fast.site.sources import Source
+from gcsi_fast.site.user_model import UserModel
 from gcsi_fast.tables import TableSource, quoted, read_table, suggestion
 
-NamedOwner = Aquifer | Zone | Boundary | Pump | Source
+NamedOwner = Aquifer | UserModel | Zone | Boundary | Pump | Source
 Values = Mapping[str, float] | TableSource | None
 
 

@@ -187,7 +187,7 @@ class ResponseSurrogate:
         )
         weights[: len(self._sigma)] = 1 / self._sigma
         weights[-1] = 10 / max(table[-1] for table in self._tables)
-        return weights
+        return np.asarray(weights)
 
     def _fit(self) -> None:
         amplitudes = None

@@ -1,0 +1,76 @@
+"""The `[model]` table: a user's own model, in place of the built-in solver's entries."""
+
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator
+
+from gcsi_fast.site.entry import EntryError
+from gcsi_fast.site.fields import Name, is_list
+from gcsi_fast.site.ranges import Owner, Quantity, quantity
+
+FILE_KEYS = ("modflow6", "modflow2005", "mt3d")
+
+
+def _file(value: object) -> Path:
+    if not isinstance(value, str | PathLike) or not str(value).strip() or "\0" in str(value):
+        raise EntryError("", "must be a name file's path, in quotes")
+    if not Path(value).exists():
+        raise EntryError("", f"{value} is not there; check the path")
+    return Path(value).absolute()
+
+
+def _simulations(value: Any) -> tuple[Path, ...]:
+    files = list(value) if is_list(value) else [value]
+    if len(files) not in (1, 2):
+        raise EntryError("", "must be one simulation's mfsim.nam, or [flow's, transport's]")
+    return tuple(map(_file, files))
+
+
+def _parameters(value: object) -> dict[str, Quantity]:
+    if not isinstance(value, Mapping):
+        raise EntryError("", "must be a table of names and numbers; head it [model.parameters]")
+    found = {}
+    for key, entry in value.items():
+        try:
+            found[key] = quantity(entry)
+        except EntryError as error:
+            raise EntryError(f"{key}, {error.place}".strip(", "), error.problem) from None
+    return found
+
+
+class UserModel(Owner):
+    """MODFLOW 6, or MODFLOW-2005 with MT3D; or neither, where a Python function will simulate.
+
+    Only such a function has `parameters`, which it gets as `model.<key>`.
+    """
+
+    table = "model"
+
+    modflow6: Annotated[tuple[Path, ...], BeforeValidator(_simulations)] | None = None
+    modflow2005: Annotated[Path, BeforeValidator(_file)] | None = None
+    mt3d: Annotated[Path, BeforeValidator(_file)] | None = None
+    parameters: Annotated[dict[Name, Quantity], BeforeValidator(_parameters)] | None = None
+
+    def _check(self) -> None:
+        if self.modflow6 and (self.modflow2005 or self.mt3d):
+            raise EntryError("modflow6", "does not go with modflow2005 and mt3d; give one model")
+        if bool(self.modflow2005) != bool(self.mt3d):
+            missing = "mt3d" if self.modflow2005 else "modflow2005"
+            raise EntryError(missing, "is missing; give the name files of flow and of transport")
+        if self.parameters and (self.modflow6 or self.mt3d):
+            raise EntryError(
+                "parameters", "are for a Python function; for MODFLOW, use a conductivity_factor"
+            )
+
+    @property
+    def name(self) -> str:
+        return "model"
+
+    def quantities(self) -> dict[str, Quantity]:
+        return dict(self.parameters or {})
+
+    def _changes_for(self, values: Mapping[str, object]) -> dict[str, Any]:
+        return {"parameters": {**self.quantities(), **values}}

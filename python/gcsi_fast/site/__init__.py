@@ -9,8 +9,10 @@ from gcsi_fast.site.sources import Source
 from gcsi_fast.site.units import Units
 from gcsi_fast.site.unknowns import Unknown
 from gcsi_fast.site.user_model import UserModel
+from gcsi_fast.site.writing import SITE_FILES, write_site
 
 __all__ = [
+    "SITE_FILES",
     "Aquifer",
     "Boundary",
     "Grid",
@@ -27,4 +29,5 @@ __all__ = [
     "Zone",
     "discretise",
     "load_site",
+    "write_site",
 ]

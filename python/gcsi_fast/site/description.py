@@ -1,11 +1,12 @@
 """The whole site, from a file or from objects, checked in full when it is made."""
 
+import datetime
 import hashlib
 import json
 import tomllib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -17,7 +18,7 @@ from gcsi_fast._types import Floats
 from gcsi_fast.errors import InputError
 from gcsi_fast.site.aquifer import Aquifer, Boundary, Grid, Pump, Zone
 from gcsi_fast.site.entry import Entry, EntryError
-from gcsi_fast.site.fields import is_list
+from gcsi_fast.site.fields import ANY, is_list
 from gcsi_fast.site.layout import Layout, check_place, lay_out
 from gcsi_fast.site.limits import MAX_MEGABYTES
 from gcsi_fast.site.observations import (
@@ -30,7 +31,7 @@ from gcsi_fast.site.observations import (
 )
 from gcsi_fast.site.ranges import bounds_of
 from gcsi_fast.site.sources import Source, with_times
-from gcsi_fast.site.units import Moment, Units
+from gcsi_fast.site.units import Moment, Units, time_of
 from gcsi_fast.site.unknowns import (
     NamedOwner,
     Unknown,
@@ -42,6 +43,7 @@ from gcsi_fast.site.unknowns import (
 from gcsi_fast.site.user_model import FILE_KEYS, UserModel
 from gcsi_fast.tables import Table, listed, quoted, read_text
 
+FORMAT_VERSION = 1
 _LISTS = ("zones", "boundaries", "pumps", "sources")
 
 
@@ -51,6 +53,27 @@ def _errors_in(label: str) -> Iterator[None]:
         yield
     except EntryError as error:
         raise InputError(f"{label}: {error}") from None
+
+
+def _without_version(data: Mapping[str, Any]) -> dict[str, Any]:
+    keys = dict(data)
+    version = keys.pop("format_version", FORMAT_VERSION)
+    if type(version) is not int or version < 1:
+        raise EntryError("format_version", f"must be a whole number; write {FORMAT_VERSION}")
+    if version > FORMAT_VERSION:
+        raise EntryError(
+            "format_version",
+            f"is {version}, but this gcsi_fast reads up to {FORMAT_VERSION}; "
+            "upgrade it with pip install --upgrade gcsi_fast",
+        )
+    return keys
+
+
+def _plain(value: object) -> object:
+    """A number that came as text, as from a command line."""
+    with suppress(ValueError):
+        return float(value) if isinstance(value, str) else value
+    return value
 
 
 class Site(Entry):
@@ -89,7 +112,7 @@ class Site(Entry):
         tables: Mapping[str, Table] | None = None,
     ) -> Self:
         with _errors_in(label):
-            super().__init__(**data)
+            super().__init__(**_without_version(data))
             self._path, self._label = path, label
             self._sha256 = sha256 or self._contents_sha256()
             self._quantities = name_quantities(self._owners())
@@ -227,6 +250,36 @@ class Site(Entry):
     @property
     def readings(self) -> Readings:
         return self._readings
+
+    @property
+    def reading_notes(self) -> tuple[str, ...]:
+        """Sentences that count everything that was done to the tables."""
+        return self._readings.notes
+
+    @property
+    def concentration_unit(self) -> str:
+        """The unit of the site's concentrations, as people write it."""
+        return self.units.concentration
+
+    def date_of(self, time: float) -> datetime.datetime | None:
+        """A time as a date; None if the site has no `start`, or the calendar no such date."""
+        with suppress(OverflowError, ValueError):
+            span = datetime.timedelta(seconds=round(float(time) * self.units.seconds))
+            return self.start + span if self.start else None
+        return None
+
+    def time_of(self, when: float | datetime.date | str) -> float:
+        """A number, a date, or text like "2030-01-31" or "30 year", as a time since time 0."""
+        with _errors_in("the time"):
+            return ANY.checked(time_of(_plain(when), self.start, self.units))
+
+    def concentration_of(self, amount: float | str) -> float:
+        """A number, or text like "5 ug/L", in the site's unit of concentration."""
+        given = _plain(amount)
+        with _errors_in("the concentration"):
+            return ANY.checked(
+                self.units.number(given, "concentration") if isinstance(given, str) else given
+            )
 
     @property
     def built_in(self) -> tuple[Grid, Aquifer]:

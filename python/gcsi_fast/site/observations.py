@@ -75,6 +75,8 @@ class Readings:
     head: Floats
     #: Each well's layer in a user's model, counted from 1; 0 where none is given.
     well_layer: Integers
+    #: Sentences that count everything that was done to the tables.
+    notes: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         for array in vars(self).values():

@@ -1,33 +1,36 @@
-"""A site's units, and dates as times in them."""
+"""A site's units, and dates and quantities with units as numbers in them."""
 
 import datetime
-import functools
+import re
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from pydantic import BeforeValidator, StrictStr
 
 from gcsi_fast.site.entry import Entry, EntryError
-from gcsi_fast.site.fields import is_list
+from gcsi_fast.site.fields import ANY, is_list
 from gcsi_fast.tables import quoted
-
-if TYPE_CHECKING:
-    import pint
+from gcsi_fast.tables.units import conversion, scaled
 
 _EXAMPLES = {"length": "m, cm or ft", "time": "day, hour or year", "mass": "g, kg or lb"}
+#: Each kind of quantity: its unit in terms of the site's three, and how one might be written.
+_KINDS = {
+    "length": ("{length}", "30 ft"),
+    "time": ("{time}", "30 year"),
+    "length per time": ("{length}/{time}", "1e-4 m/s"),
+    "length squared per time": ("{length}**2/{time}", "1e-9 m2/s"),
+    "volume per time": ("{length}**3/{time}", "4 L/s"),
+    "rate per time": ("1/{time}", "0.1 /year"),
+    "mass per time": ("{mass}/{time}", "12 kg/d"),
+    "concentration": ("{mass}/{length}**3", "5 ug/L"),
+}
+_FAMILIAR = {1e6: "kg/L", 1e3: "g/L", 1.0: "mg/L", 1e-3: "µg/L", 1e-6: "ng/L"}
+_QUANTITY = re.compile(r"([+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)\s*(.*)", re.ASCII)
 NO_START = "is a date, but time 0 has none; put start = YYYY-MM-DD at the top of the site file"
 
 
-@functools.cache
-def _registry() -> "pint.UnitRegistry[float]":
-    # Takes half a second, which sites in the default units never spend.
-    import pint
-
-    return pint.UnitRegistry()
-
-
 class Units(Entry):
-    """The units of every number in a site. Concentrations are in mass per length cubed."""
+    """The units of every plain number in a site. Concentrations are in mass per length cubed."""
 
     table = "units"
 
@@ -37,24 +40,43 @@ class Units(Entry):
 
     def _check(self) -> None:
         for key, unit in self:
-            if unit != type(self).model_fields[key].default and not _measures(unit, key):
+            usual = type(self).model_fields[key].default
+            if not (unit.isidentifier() and conversion(unit, usual)):
                 raise EntryError(
                     key, f"{quoted(unit)} is not a unit of {key}; use one like {_EXAMPLES[key]}"
                 )
 
+    def of(self, kind: str) -> str:
+        """The unit of a kind of quantity, such as "mass per time"."""
+        return _KINDS[kind][0].format(**dict(self))
+
     @property
     def seconds(self) -> float:
         """The length of the unit of time."""
-        if self.time == "day":
-            return 86400.0
-        return float(_registry().Quantity(1.0, self.time).m_as("second"))
+        return scaled(86400.0, conversion(self.time, "day") or 1.0)
 
+    @property
+    def milligrams_per_litre(self) -> float:
+        """The size of the unit of concentration."""
+        return conversion(self.of("concentration"), "mg/L") or 1.0
 
-def _measures(unit: str, dimension: str) -> bool:
-    readings = _registry().parse_unit_name(unit)
-    return any(
-        _registry().Quantity(1.0, name).check(f"[{dimension}]") for _, name, _ in readings[:1]
-    )
+    @property
+    def concentration(self) -> str:
+        """The unit of concentration, as people write it."""
+        size = float(f"{self.milligrams_per_litre:.12g}")
+        return _FAMILIAR.get(size, f"{self.mass}/{self.length}³")
+
+    def number(self, text: str, kind: str) -> float:
+        """A quantity like "12 kg/d", in these units."""
+        found = _QUANTITY.fullmatch(text.strip())
+        factor = conversion(found[2], self.of(kind)) if found else None
+        if found is None or factor is None:
+            raise EntryError(
+                "",
+                f"is the text {quoted(text)}; give a plain number without quotes, or a {kind} "
+                f'with its unit, like "{_KINDS[kind][1]}"',
+            )
+        return scaled(float(found[1]), factor)
 
 
 def _moment(value: object) -> datetime.datetime:
@@ -68,6 +90,22 @@ def _moment(value: object) -> datetime.datetime:
 
 
 Moment = Annotated[datetime.datetime, BeforeValidator(_moment)]
+
+
+def time_of(value: object, start: datetime.datetime | None, units: Units) -> float:
+    """A number, a date or a span like "30 year", as the time since `start`."""
+    if isinstance(value, str):
+        if not re.match(r"\d{4}-\d\d-", value.strip()):
+            return units.number(value, "time")
+        try:
+            value = datetime.datetime.fromisoformat(value.strip())
+        except ValueError:
+            raise EntryError("", f"{value} is not a date; write it like 2012-01-31") from None
+    if not isinstance(value, datetime.date):
+        return ANY.checked(value)
+    if start is None:
+        raise EntryError("", f"{value} {NO_START}")
+    return (_moment(value) - start).total_seconds() / units.seconds
 
 
 def dates_as_times(value: Any, start: datetime.datetime | None, units: Units) -> Any:

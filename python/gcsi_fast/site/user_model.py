@@ -17,8 +17,6 @@ FILE_KEYS = ("modflow6", "modflow2005", "mt3d")
 def _file(value: object) -> Path:
     if not isinstance(value, str | PathLike) or not str(value).strip() or "\0" in str(value):
         raise EntryError("", "must be a name file's path, in quotes")
-    if not Path(value).exists():
-        raise EntryError("", f"{value} is not there; check the path")
     return Path(value).absolute()
 
 
@@ -64,6 +62,14 @@ class UserModel(Owner):
             raise EntryError(
                 "parameters", "are for a Python function; for MODFLOW, use a conductivity_factor"
             )
+
+    def check_files(self) -> None:
+        """Refuses missing name files. Loading does not, so that old results still open."""
+        for key in FILE_KEYS:
+            given = getattr(self, key) or ()
+            for file in [given] if isinstance(given, Path) else given:
+                if not file.exists():
+                    raise EntryError(key, f"{file} is not there; check the path", self.heading)
 
     @property
     def name(self) -> str:

@@ -1,0 +1,72 @@
+"""A site as clean files that stand alone."""
+
+import datetime
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import tomli_w
+
+from gcsi_fast.site.description import FORMAT_VERSION, Site
+from gcsi_fast.site.entry import Entry
+from gcsi_fast.site.observations import TABLES, Readings
+from gcsi_fast.tables import write_file, write_table
+
+#: What `write_site` may write, with its default prefix.
+SITE_FILES = ("input-site.toml", *(f"input-{key}.csv" for key in TABLES))
+_ERROR_KEYS = ("relative_error", "absolute_error", "head_error", "outliers")
+
+
+def write_site(site: Site, folder: str | PathLike[str], prefix: str = "input-") -> list[str]:
+    """Writes the site and its readings in its own units, and returns the files' names.
+
+    They load to the same site wherever the folder is moved. A user's model is not copied, but
+    referred to by its absolute path.
+    """
+    tables = _tables(site.readings)
+    names = {key: f"{prefix}{key}.csv" for key in tables}
+    errors = {key: getattr(site.observations, key) for key in _ERROR_KEYS}
+    keys = {"format_version": FORMAT_VERSION, **_given(site), "observations": names | errors}
+    for key, table in tables.items():
+        write_table(table, Path(folder, names[key]))
+    write_file(tomli_w.dumps(_for_toml(keys)).encode(), Path(folder, f"{prefix}site.toml"))
+    return [f"{prefix}site.toml", *names.values()]
+
+
+def _given(entry: Entry) -> dict[str, Any]:
+    fields = type(entry).model_fields
+    return {
+        key: value for key, value in entry if key == "observations" or value != fields[key].default
+    }
+
+
+def _for_toml(value: Any) -> Any:
+    if isinstance(value, Entry):
+        value = _given(value)
+    if isinstance(value, Mapping):
+        return {key: _for_toml(item) for key, item in value.items() if item is not None}
+    if isinstance(value, tuple):
+        return [_for_toml(item) for item in value]
+    if isinstance(value, datetime.datetime) and value.time() == datetime.time():
+        return value.date()
+    return value.as_posix() if isinstance(value, Path) else value
+
+
+def _tables(readings: Readings) -> dict[str, pd.DataFrame]:
+    names = np.array(readings.wells, dtype=object)
+    x, y = readings.well_xy.T
+    tables = {"wells": pd.DataFrame({"well": names, "x": x, "y": y})}
+    if readings.well_layer.any():
+        tables["wells"]["layer"] = readings.well_layer
+    if len(readings.time):
+        samples = pd.DataFrame({"well": names[readings.well], "time": readings.time})
+        if not np.isnan(readings.concentration).all():
+            values = zip(readings.concentration.tolist(), readings.censored, strict=True)
+            samples["concentration"] = [f"<{value}" if below else value for value, below in values]
+        tables["concentrations"] = samples
+    if len(readings.head):
+        tables["heads"] = pd.DataFrame({"well": names[readings.head_well], "head": readings.head})
+    return tables

@@ -1,0 +1,244 @@
+"""A site from above, with whatever is to be shown on it."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import shapely
+from matplotlib import colormaps
+from matplotlib.artist import Artist
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Polygon
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+from numpy.typing import ArrayLike
+
+from gcsi_fast._types import Floats
+from gcsi_fast.report.canvas import BLUE, GREEN, GREY, INK, WIDTH, add_key, place_axes, styled
+from gcsi_fast.report.labels import Label, place_labels
+from gcsi_fast.site import Pump, Site, Source
+from gcsi_fast.site.ranges import bounds_of
+
+_SOURCE = "#7a1f6b"
+_TALLEST, _NARROWEST = 5.2, 1.1
+#: Finer grids are averaged down to this many cells each way, which is all that a page can show.
+_MOST_CELLS = 240
+
+
+@styled()
+def site_map(site: Site) -> Figure:
+    """The outline, zones, boundaries, pumps, wells, and sources with their possible areas."""
+    return Map(site).finish()
+
+
+class Map:
+    """Shade it or add to it, and then `finish` draws the site on top."""
+
+    def __init__(self, site: Site, *, scale: bool = False, window: ArrayLike | None = None) -> None:
+        """`scale` leaves room for a scale of colours. `window` is the two corners to show."""
+        self.site = site
+        self._key: dict[str, Artist] = {}
+        self._labels: list[Label] = []
+        low, high = _extent(site) if window is None else np.asarray(window, dtype=float)
+        size = high - low
+        left = 0.4 + 0.068 * max(len(f"{y:,.0f}") + 5 * (size[1] < 5) for y in (low[1], high[1]))
+        room = WIDTH - left - (1.0 if scale else 0.3)
+        true_size = size * min(room / size[0], _TALLEST / size[1])
+        width, height = np.maximum(true_size, _NARROWEST)
+        self.figure = Figure(figsize=(WIDTH, height + 1.0))
+        self._right, self._height = left + (room + width) / 2, height
+        self.axes = place_axes(self.figure, self._right - width, 0.9, width, height)
+        self.axes.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))
+        self.axes.yaxis.set_label_coords((0.2 - left) / width, 0.5)
+        for axis, name, inches in zip(
+            (self.axes.xaxis, self.axes.yaxis), "xy", true_size, strict=True
+        ):
+            stretched = ", stretched" if inches < _NARROWEST else ""
+            axis.set_label_text(f"{name} ({site.units.length}){stretched}")
+            axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:z,.10g}"))
+        self._outline = None
+        if site.grid:
+            corners = site.grid.outline or _box(*_grid_corners(site))
+            self._outline = self._area("Aquifer's edge", corners, edgecolor=INK, linewidth=0.8)
+
+    def shade(
+        self, x: Floats, y: Floats, values: Floats, levels: Sequence[float], colours: str
+    ) -> None:
+        """Fills between `levels`, and leaves white what is below the first."""
+        x, y, values = _drawable(self.site, x, y, values)
+        filled = self.axes.contourf(
+            x, y, np.minimum(values, levels[-1]), levels, colors=shades(colours, len(levels) - 1)
+        )
+        filled.set_clip_path(self._outline)
+
+    def add_scale(self, labels: Sequence[str], colours: str, title: str) -> None:
+        """The key to `shade`, with a label for each level."""
+        height = min(self._height, 2.6)
+        bar = place_axes(
+            self.figure, self._right + 0.12, 0.9 + (self._height - height) / 2, 0.13, height
+        )
+        count = len(labels) - 1
+        bar.barh(range(count), 1, 1, align="edge", color=shades(colours, count))
+        bar.set(xlim=(0, 1), ylim=(0, count), xticks=[])
+        bar.yaxis.tick_right()
+        bar.set_yticks(range(len(labels)), labels)
+        bar.set_ylabel(title.replace(" (", "\n(") if height < 1.6 else title, va="center")
+        bar.yaxis.set_label_coords(5.6, 0.5)
+
+    def add_heads(self, x: Floats, y: Floats, head: Floats) -> None:
+        x, y, head = _drawable(self.site, x, y, head)
+        low, high = np.nanmin(head), np.nanmax(head)
+        if high - low <= 1e-9 * abs(high):
+            return
+        levels = np.array(MaxNLocator(9, steps=[1, 2, 5, 10]).tick_values(low, high))
+        margin = (high - low) / 100
+        levels = levels[(levels > low + margin) & (levels < high - margin)]
+        lines = self.axes.contour(x, y, head, levels, colors=BLUE, linewidths=0.5, linestyles="-")
+        lines.set_clip_path(self._outline)
+        self._key[f"Head ({self.site.units.length})"] = Line2D([], [], color=BLUE, linewidth=0.5)
+        for level, pieces in zip(levels, lines.allsegs, strict=True):
+            if len(longest := max(pieces, key=len, default=np.empty(0))):
+                # Near an end, since the middle of a map is where the wells are.
+                along = np.cumsum(
+                    np.linalg.norm(np.diff(longest, axis=0, prepend=longest[:1]), axis=1)
+                )
+                xy = [np.interp(0.12 * along[-1], along, each) for each in longest.T]
+                self._labels.append(Label(f"{level:z.10g}", xy, BLUE, of_symbol=False))
+
+    def add_points(
+        self, kind: str, names: Sequence[str], xy: ArrayLike, marker: str, colour: str, size: float
+    ) -> None:
+        places = np.reshape(np.asarray(xy, dtype=float), (-1, 2))
+        if not len(places):
+            return
+        (self._key[kind],) = self.axes.plot(
+            *places.T,
+            marker,
+            color=colour,
+            markersize=size,
+            markeredgecolor="white",
+            markeredgewidth=0.6,
+            zorder=6,
+            clip_on=not all(self.axes.viewLim.contains(*place) for place in places),
+        )
+        self._labels += [
+            Label(name, place.tolist(), colour, bold=colour == _SOURCE)
+            for name, place in zip(names, places, strict=True)
+        ]
+
+    def finish(self, values: Mapping[str, float] | None = None) -> Figure:
+        """`values` put sources and pumps of unknown place somewhere in their areas."""
+        site, readings = self.site, self.site.readings
+        self._add_owners("Source", site.sources, values or {}, "^", _SOURCE)
+        self._add_owners("Pump", site.pumps, values or {}, "s", GREEN)
+        self.add_points("Well", readings.wells, readings.well_xy, "o", INK, 5)
+        for boundary in site.boundaries:
+            (self._key["Fixed head"],) = self.axes.plot(
+                *np.transpose(boundary.line), color=BLUE, linewidth=3, solid_capstyle="butt"
+            )
+            along = shapely.LineString(boundary.line).interpolate(0.8, normalized=True)
+            self._labels.append(Label(boundary.name, along.coords[0], BLUE, of_symbol=False))
+        for zone in site.zones:
+            if zone.polygon:
+                self._area("Zone", zone.polygon, edgecolor=GREY, linestyle=(0, (4, 2)))
+                inside = shapely.Polygon(zone.polygon).representative_point().coords[0]
+                self._labels.append(Label(zone.name, inside, "#4a525c", of_symbol=False))
+        # Numbers on contours give way to names.
+        order = sorted(self._labels, key=lambda each: (not each.bold, not each.of_symbol))
+        place_labels(self.axes, order)
+        add_key(self.figure, self._key, 5 if len(self._key) != 6 else 6)
+        return self.figure
+
+    def _add_owners(
+        self,
+        kind: str,
+        owners: Sequence[Source | Pump],
+        values: Mapping[str, float],
+        marker: str,
+        colour: str,
+    ) -> None:
+        points = {}
+        for owner in owners:
+            corners = _corners(owner)
+            if owner.x is None:
+                fill = (colour, 0.25)
+                self._area("Source area", corners, edgecolor=colour, facecolor=fill, linewidth=1)
+                self._name_above(owner.name, corners, colour)
+            elif not np.ptp(corners, axis=0).any():
+                points[owner.name] = corners[0]
+            else:
+                self._area(
+                    "Possible places", corners, edgecolor=colour, linestyle=":", linewidth=1.2
+                )
+                if values:
+                    points[owner.name] = np.array(
+                        [values.get(f"{owner.name}.{k}", corners[0][i]) for i, k in enumerate("xy")]
+                    )
+                else:
+                    self._name_above(owner.name, corners, colour)
+        self.add_points(
+            kind, list(points), list(points.values()), marker, colour, 7 + (marker == "^")
+        )
+
+    def _area(self, kind: str, corners: ArrayLike, **style: Any) -> Polygon:
+        patch = Polygon(corners, facecolor="none", linewidth=0.7, zorder=3)
+        patch.set(**style)
+        self._key[kind] = self.axes.add_artist(patch)
+        return patch
+
+    def _name_above(self, name: str, corners: Floats, colour: str) -> None:
+        top = np.unique(corners[corners[:, 1] == corners[:, 1].max()], axis=0).mean(axis=0)
+        self._labels.append(Label(name, top, colour, bold=True, above=True))
+
+
+def shades(colours: str, count: int) -> list[Any]:
+    """From a matplotlib scale that darkens evenly, short of where symbols would be lost in it."""
+    return list(colormaps[colours](np.linspace(0.1, 0.8, count)))
+
+
+def _box(low: Sequence[float], high: Sequence[float]) -> Floats:
+    return np.array([low, (high[0], low[1]), high, (low[0], high[1])], dtype=float)
+
+
+def _corners(owner: Source | Pump) -> Floats:
+    if owner.x is None or owner.y is None:
+        return np.array(getattr(owner, "polygon", ()))
+    return _box(*zip(bounds_of(owner.x), bounds_of(owner.y), strict=True))
+
+
+def _grid_corners(site: Site) -> Floats:
+    grid = site.built_in[0]
+    return np.array([grid.origin, np.add(grid.origin, grid.size)])
+
+
+def _extent(site: Site) -> Floats:
+    if site.grid:
+        return _grid_corners(site)
+    zones = [zone.polygon for zone in site.zones if zone.polygon]
+    points = np.vstack([site.readings.well_xy, *map(_corners, site.sources), *zones])
+    margin = 0.15 * np.ptp(points, axis=0).max() or 1.0
+    return np.array([points.min(axis=0) - margin, points.max(axis=0) + margin])
+
+
+def _drawable(site: Site, x: Floats, y: Floats, values: Floats) -> tuple[Floats, Floats, Floats]:
+    """Cells' values, coarse enough for a page, and carried out to the aquifer's edge."""
+    for axis, centres in enumerate([y, x]):
+        starts = np.arange(0, len(centres), math.ceil(len(centres) / _MOST_CELLS))
+        values = _mean(values, lambda each, i=starts, a=axis: np.add.reduceat(each, i, axis=a))
+        middles = np.add.reduceat(centres, starts) / np.diff(starts, append=len(centres))
+        x, y = (middles, y) if axis else (x, middles)
+    low, high = _grid_corners(site)
+    values = np.pad(values, 1, mode="edge")
+    around = _mean(
+        np.pad(values, 1, constant_values=np.nan),
+        lambda each: np.lib.stride_tricks.sliding_window_view(each, (3, 3)).sum(axis=(2, 3)),
+    )
+    filled = np.where(np.isnan(values), around, values)
+    return np.r_[low[0], x, high[0]], np.r_[low[1], y, high[1]], filled
+
+
+def _mean(values: Floats, add_up: Any) -> Floats:
+    """Over those of the values that `add_up` gathers which are not NaN."""
+    counts = add_up(np.isfinite(values).astype(float))
+    return np.asarray(add_up(np.nan_to_num(values)) / np.where(counts > 0, counts, np.nan))

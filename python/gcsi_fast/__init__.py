@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from gcsi_fast.models import Model as Model
     from gcsi_fast.results import Result as Result
     from gcsi_fast.results import identify as identify
+    from gcsi_fast.simulators import FullRuns as FullRuns
     from gcsi_fast.simulators import Probes as Probes
     from gcsi_fast.simulators import Simulator as Simulator
     from gcsi_fast.simulators import simulate as simulate
@@ -42,7 +43,7 @@ _EXPORTS = {
     "models": ["Misfit", "Model"],
     "surrogates.onnx_model": ["OnnxModel"],
     "results": ["Result", "identify"],
-    "simulators": ["Probes", "Simulator", "simulate"],
+    "simulators": ["FullRuns", "Probes", "Simulator", "simulate"],
     "site": [
         "Aquifer",
         "Boundary",

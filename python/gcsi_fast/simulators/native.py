@@ -47,6 +47,13 @@ class Probes:
     #: Each point's layer in a user's model, counted from 1; 0 where none is given.
     layer: Sequence[int] = ()
 
+    def check(self) -> None:
+        if np.shape(self.point) != np.shape(self.time) or not np.isfinite(self.time).all():
+            raise InputError("the probes need one finite time for each entry of point")
+        indices = np.concatenate([self.point, self.head_point])
+        if ((indices < 0) | (indices >= len(self.xy))).any():
+            raise InputError("the probes' point and head_point must be row numbers of xy")
+
 
 @dataclass(frozen=True, eq=False)
 class Fields:
@@ -201,12 +208,9 @@ def _compile(site: Site, layout: Layout) -> core.Site:
 
 
 def _add_probes(compiled: core.Site, probes: Probes) -> None:
-    point, time = np.asarray(probes.point), np.asarray(probes.time, dtype=float)
-    indices = np.concatenate([point, probes.head_point]).astype(np.int64)
-    if point.shape != time.shape or not np.isfinite(time).all():
-        raise InputError("the probes need one finite time for each entry of point")
-    if ((indices < 0) | (indices >= len(probes.xy))).any():
-        raise InputError("the probes' point and head_point must be row numbers of xy")
+    probes.check()
+    time = np.asarray(probes.time, dtype=float)
+    indices = np.concatenate([probes.point, probes.head_point]).astype(np.int64)
     # A point that is never read would cost an adjoint run.
     used, renumbered = np.unique(indices, return_inverse=True)
     for index in used:

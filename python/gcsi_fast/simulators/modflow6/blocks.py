@@ -1,0 +1,59 @@
+"""The BEGIN and END blocks of MODFLOW 6's files, changed so that the rest stays as it is."""
+
+import re
+from collections.abc import Iterable, Sequence
+from itertools import takewhile
+
+from gcsi_fast.simulators.user_model.files import words
+
+Row = Sequence[object]
+
+PERIOD = re.compile(r"(?im)^([ \t]*(?:begin|end)[ \t]+period[ \t]+)(\d+)")
+
+
+def _pattern(name: str) -> re.Pattern[str]:
+    return re.compile(rf"(?ims)^[ \t]*begin[ \t]+{name}\b[^\n]*\n(.*?)^[ \t]*end\b[^\n]*\n?")
+
+
+def rows(text: str, name: str) -> list[list[str]]:
+    """The words on each line of the blocks of that name, without comments."""
+    found = (
+        list(takewhile(lambda word: not word.startswith(("#", "!", "//")), words(line)))
+        for body in _pattern(name).findall(text)
+        for line in body.split("\n")
+    )
+    return [row for row in found if row]
+
+
+def block(name: str, lines: Iterable[Row]) -> str:
+    body = "".join("  " + " ".join(map(_written, line)) + "\n" for line in lines)
+    return f"BEGIN {name}\n{body}END {name}\n"
+
+
+def _written(word: object) -> str:
+    return f"'{word}'" if isinstance(word, str) and " " in word else str(word)
+
+
+def with_block(text: str, name: str, lines: Iterable[Row]) -> str:
+    """With that block replaced, or put first if there is none, as options are."""
+    new = block(name, lines)
+    changed, count = _pattern(name).subn(lambda _: new, text, count=1)
+    return changed if count else new + text
+
+
+def options(text: str) -> dict[str, list[str]]:
+    """By keyword, all in lower case."""
+    return {row[0].lower(): [word.lower() for word in row[1:]] for row in rows(text, "options")}
+
+
+def with_options(text: str, *added: Row, without: Iterable[str] = ()) -> str:
+    """An added option replaces any that has its keyword."""
+    gone = {*without, *(str(row[0]).lower() for row in added)}
+    kept = [row for row in rows(text, "options") if row[0].lower() not in gone]
+    return with_block(text, "options", [*kept, *added])
+
+
+def with_periods(tdis: str, periods: Sequence[tuple[float, int, float]]) -> str:
+    """A TDIS file with other lengths, numbers of steps and multipliers."""
+    counted = with_block(tdis, "dimensions", [("NPER", len(periods))])
+    return with_block(counted, "perioddata", periods)

@@ -1,0 +1,220 @@
+"""Runs of a user's MODFLOW 6 model."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gcsi_fast._types import Integers
+from gcsi_fast.errors import InputError
+from gcsi_fast.simulators.executables import find_program
+from gcsi_fast.simulators.modflow6 import arrays, binary
+from gcsi_fast.simulators.modflow6.blocks import PERIOD, block, options, with_periods
+from gcsi_fast.simulators.modflow6.setup import (
+    CONCENTRATIONS,
+    HEADS,
+    RELEASES,
+    Setup,
+    conductivity_file,
+)
+from gcsi_fast.simulators.modflow6.simulation import NAME_FILE
+from gcsi_fast.simulators.program import Record, RunError, Workspace
+from gcsi_fast.simulators.user_model.files import ENCODING, link_files, reading, write_files
+from gcsi_fast.simulators.user_model.program import (
+    NO_VALUE,
+    Outline,
+    UserModelProgram,
+    head_moments,
+    once_if_steady,
+)
+from gcsi_fast.simulators.user_model.sources import Release, loadings
+from gcsi_fast.simulators.user_model.steps import Piece, cut, reaching, step_ends, step_lengths
+from gcsi_fast.simulators.user_model.units import scale_between
+from gcsi_fast.site import Site, Units
+
+_HEAD_MOMENTS = "heads.npy"
+
+
+class Modflow6Program(UserModelProgram):
+    """The model that a site's `[model] modflow6` names."""
+
+    def __init__(self, site: Site) -> None:
+        assert site.model and site.model.modflow6
+        self._paths = site.model.modflow6
+        self._mf6 = find_program("mf6")
+        with reading(self._paths[-1], "MODFLOW 6"):
+            setup = Setup(self._paths, bool(site.zones))
+            outline = _outline(setup, site.units)
+            self._multipliers = [row[2] for row in arrays.period_data(setup.transport.simulation)]
+            self._conductivities = (
+                arrays.conductivities(setup.flow) if setup.flow and site.zones else {}
+            )
+            inputs = setup.inputs(self._conductivities)
+        self._is_coupled, self._solves_flow = setup.is_coupled, NAME_FILE in inputs.flow
+        self._saved, self._tdis, self._with_periods = inputs.saved, inputs.tdis, inputs.with_periods
+        super().__init__(site, outline, [self._mf6])
+
+    def run(
+        self, values: Mapping[str, float], cells: Integers, until: float, workspace: Workspace
+    ) -> Record:
+        self._check_end("a reading is", until)
+        releases, folder, grid = self._releases(values), workspace.folder, self._outline.grid
+        pieces = cut(self._outline.periods, np.concatenate([item.edges for item in releases]))
+        inputs = workspace.shared("inputs", self._write_inputs)
+        if self._is_coupled:
+            self._write_conductivities(folder, values)
+        else:
+            pieces = reaching(pieces, until / self._outline.scale.time)
+            flows = workspace.shared(
+                self._flow_key(values),
+                lambda empty: self._solve_flow(empty, inputs / "flow", values, workspace),
+            )
+            for name in self._saved:
+                saved = flows if self._solves_flow else inputs / "flow"
+                binary.renumber_flows(saved / name, folder / name, pieces)
+        self._write_transport(folder, inputs / "transport", pieces, releases)
+
+        printed = self._execute(folder, workspace)
+        ends = step_ends(pieces)
+        try:
+            results = binary.read_layers(
+                folder / CONCENTRATIONS, grid.layers, grid.cells_per_layer, len(ends)
+            )
+            heads = self._heads(folder) if self._is_coupled else np.load(flows / _HEAD_MOMENTS, "r")
+        except RunError as error:
+            raise RunError(f"{error}; MODFLOW 6 said: {_last_words(printed)}") from None
+        return self._record(releases, cells, ends, results["values"], heads)
+
+    def _write_inputs(self, folder: Path) -> None:
+        setup = Setup(self._paths, bool(self._conductivities))
+        self._check_unchanged(setup.hashes)
+        inputs = setup.inputs(self._conductivities)
+        write_files(folder / "flow", inputs.flow)
+        write_files(folder / "transport", inputs.transport)
+
+    def _write_conductivities(self, folder: Path, values: Mapping[str, float]) -> None:
+        for array, own in self._conductivities.items():
+            (own * self._factors(values).ravel()).tofile(folder / conductivity_file(array), "\n")
+
+    def _solve_flow(
+        self, folder: Path, inputs: Path, values: Mapping[str, float], workspace: Workspace
+    ) -> None:
+        if self._solves_flow:
+            link_files(inputs, folder)
+            self._write_conductivities(folder, values)
+            self._execute(folder, workspace)
+        results = folder if self._solves_flow else inputs
+        # Flows that were cut short must not be kept for later runs.
+        indexes = [binary.index_flows(results / name) for name in self._saved]
+        shapes = [{period: list(steps) for period, steps in index.items()} for index in indexes]
+        if self._solves_flow and any(shape != shapes[0] for shape in shapes):
+            raise RunError("the saved flows are cut short: their files hold different time steps")
+        grid = self._outline.grid
+        unknown = np.full((1, grid.layers, grid.cells_per_layer), NO_VALUE)
+        np.save(
+            folder / _HEAD_MOMENTS, self._heads(results) if (results / HEADS).exists() else unknown
+        )
+
+    def _heads(self, folder: Path) -> NDArray[Any]:
+        grid = self._outline.grid
+        records = binary.read_layers(folder / HEADS, grid.layers, grid.cells_per_layer)
+        return once_if_steady(np.array(records["values"][head_moments(records["time"][:, 0])]))
+
+    def _write_transport(
+        self, folder: Path, inputs: Path, pieces: Sequence[Piece], releases: Sequence[Release]
+    ) -> None:
+        periods = [
+            (piece.length, len(piece.lengths), self._multipliers[piece.period]) for piece in pieces
+        ]
+        changed = {
+            self._tdis: with_periods((inputs / self._tdis).read_text(ENCODING), periods),
+            RELEASES: self._source_package(pieces, releases),
+        }
+        # What a PERIOD block sets holds until the next, so only its number has to move.
+        first = {piece.period + 1: number for number, piece in [*enumerate(pieces, 1)][::-1]}
+        for name in self._with_periods:
+            changed[name] = PERIOD.sub(
+                lambda match: f"{match[1]}{first.get(int(match[2]), len(pieces) + int(match[2]))}",
+                (inputs / name).read_text(ENCODING),
+            )
+        link_files(inputs, folder, but=changed)
+        write_files(folder, changed)
+
+    def _source_package(self, pieces: Sequence[Piece], releases: Sequence[Release]) -> str:
+        cells, rates = loadings(releases, pieces)
+        addresses = self._outline.grid.addresses(cells).tolist()
+        blocks = [block("options", []), block("dimensions", [("MAXBOUND", len(cells))])]
+        for index, row in enumerate(rates):
+            if index == 0 or (row != rates[index - 1]).any():
+                lines = [(*cell, rate) for cell, rate in zip(addresses, row.tolist(), strict=True)]
+                blocks.append(block(f"period {index + 1}", lines))
+        return "".join(blocks)
+
+    def _execute(self, folder: Path, workspace: Workspace) -> str:
+        printed = workspace.execute([self._mf6], folder)
+        if "Normal termination" not in printed:
+            raise RunError(f"MODFLOW 6 stopped early: {_last_words(printed)}")
+        return printed
+
+
+def _last_words(printed: str) -> str:
+    return " ".join(printed.split())[-300:]
+
+
+def _outline(setup: Setup, units: Units) -> Outline:
+    transport, flow = setup.transport, setup.flow
+    simulation = transport.simulation
+    # Often only one of the two models says where its grid lies, and in what units.
+    stated: dict[str, list[str]] = {}
+    for role in filter(None, [transport, flow]):
+        for file in role.grid.file, role.simulation.tdis:
+            own = options(role.simulation.files.text(file))
+            stated |= {key: value for key, value in own.items() if _says_something(value)}
+    length, time = (stated.get(key, [""])[0] for key in ("length_units", "time_units"))
+    x, y, angle = (arrays.number(stated.get(k, ["0"])[0]) for k in ("xorigin", "yorigin", "angrot"))
+    scale = scale_between(units, length, time)
+    grid, initial = arrays.grid_and_initial_concentration(transport)
+
+    periods = arrays.period_data(simulation)
+    if min(length for length, _, _ in periods) <= 0:
+        raise InputError(
+            f"{simulation.path}: transport cannot cross a stress period of no length; lengthen it"
+        )
+    if flow and flow.simulation is not simulation:
+        _check_steps(simulation.path, [row[1] for row in setup.flow_periods()], periods)
+
+    notes = []
+    if len(simulation.of_kind("gwt6")) > 1:
+        notes.append(f"Of the transport models, {transport.model.name} is the contaminant's.")
+    if setup.is_coupled:
+        notes.append(
+            "This model's flow cannot be solved apart from transport, so each run does both."
+        )
+    if flow is None:
+        notes.append(
+            "No flow simulation was found, so the flows that it saved are used as they are."
+        )
+    return Outline(
+        grid.on_map((x, y), angle, scale.length),
+        scale,
+        [step_lengths(*period) for period in periods],
+        initial,
+        setup.hashes,
+        notes,
+    )
+
+
+def _says_something(value: Sequence[str]) -> bool:
+    """Programs that write models fill in "unknown" and 0 where they were told nothing."""
+    return bool(value) and value[0] != "unknown" and bool(value[0].split("e")[0].strip("+-0."))
+
+
+def _check_steps(path: Path, flow: list[int], transport: list[tuple[float, int, float]]) -> None:
+    for index, (_, steps, _) in enumerate(transport):
+        if flow[min(index, len(flow) - 1)] != 1 and flow[index : index + 1] != [steps]:
+            raise InputError(
+                f"{path}: in stress period {index + 1}, transport's time steps are not flow's; "
+                "give flow one step there, or both the same"
+            )

@@ -1,0 +1,1 @@
+"""What running a user's own model needs, whichever program it is written for."""

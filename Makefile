@@ -1,9 +1,11 @@
-# Needs Python 3.11 or newer and a C++20 compiler; everything else goes into .venv.
+# Needs Python 3.11 or newer and a C++20 compiler; everything else goes into .venv and .tools.
 PYTHON ?= python3
 WARNINGS_AS_ERRORS ?= OFF
 
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+TOOLS := $(CURDIR)/.tools/modflow
+WITH_TOOLS := PATH="$$PATH:$(TOOLS)/bin"
 # Folders are listed too, so that deleting a file also reinstalls.
 SOURCES := CMakeLists.txt $(shell find cpp python -name __pycache__ -prune -o -print)
 
@@ -14,14 +16,15 @@ $(INSTALL) -r $@.txt $(2)
 touch $@
 endef
 
-.PHONY: demo test lint install clean
+.PHONY: demo test lint install mf6 clean
 .NOTPARALLEL:
 
 demo: install demo/site.toml
 	$(BIN)/gcsi identify demo/site.toml --out demo/result
 
 test: install .venv/needs-test
-	$(BIN)/python -m pytest
+	@$(MAKE) --no-print-directory mf6 || echo "There is no mf6, so the tests that run it are skipped."
+	$(WITH_TOOLS) $(BIN)/python -m pytest
 
 lint: .venv/needs-run .venv/needs-lint
 	$(BIN)/ruff check .
@@ -32,8 +35,16 @@ lint: .venv/needs-run .venv/needs-lint
 
 install: .venv/installed
 
+# MODFLOW 6, unless it is on the PATH: conda-forge's build, or else the one that flopy downloads.
+mf6: .venv/needs-run
+	@$(WITH_TOOLS) command -v mf6 >/dev/null || { \
+		conda=$$(command -v micromamba || command -v mamba || command -v conda) && \
+		"$$conda" create --yes --quiet --prefix "$(TOOLS)" --override-channels -c conda-forge modflow6=6.8; \
+	} || { mkdir -p "$(TOOLS)/bin" && $(BIN)/get-modflow "$(TOOLS)/bin" --subset mf6 --quiet; }
+	@$(WITH_TOOLS) mf6 --version
+
 clean:
-	rm -rf .venv build
+	rm -rf .venv .tools build
 
 demo/site.toml: | install
 	$(BIN)/gcsi example point-sources demo

@@ -2,13 +2,12 @@
 
     python bench/modflow_reference.py point-sources areal-sources
 
-prints, for each example, the cheapest setting that is within 1% of the peak of its exact.csv.
-Needs flopy, and the program mf6 on the PATH.
+prints, for each example, the cheapest setting that is within 1% of the peak of its exact.csv;
+and then the error and the time of `simulate --simulator modflow6`, which is more exact. Needs mf6.
 """
 
 import argparse
 import dataclasses
-import itertools
 import math
 import resource
 import subprocess
@@ -16,20 +15,24 @@ import tempfile
 import time
 from pathlib import Path
 
-import flopy
 import numpy as np
 import pandas as pd
-from flopy import mf6
 
-from gcsi_fast import load_site
+from gcsi_fast import load_site, simulate
 from gcsi_fast.examples import CASES, names
+from gcsi_fast.simulators.executables import find_program
+from gcsi_fast.simulators.full_runs import named_values
+from gcsi_fast.simulators.grid_model import packages
+from gcsi_fast.simulators.grid_model.cells import around
+from gcsi_fast.simulators.grid_model.scenario import Scenario
+from gcsi_fast.simulators.grid_model.seepage import Seepage
 
 
 @dataclasses.dataclass(frozen=True)
 class Setting:
     """The longest time step, whether dispersion uses XT3D, and where the transport solver stops.
 
-    `tolerance` is a fraction of the highest reading. XT3D_RHS is left out: MODFLOW 6.8.1
+    `tolerance` is a fraction of the concentration at a source. XT3D_RHS is left out: MODFLOW 6.8.1
     crashes on it in these models.
     """
 
@@ -59,25 +62,36 @@ def run(site, values, setting):
     Flow is solved once, in a simulation of its own: coupled to transport it would be solved again
     at every step.
     """
-    layout, readings = site.layout, site.readings
-    unknown_names = [unknown.name for unknown in site.unknowns]
-    number = site.quantities | dict(zip(unknown_names, site.values(values), strict=True))
-    releases = [_release(source, number) for source in site.sources]
-    edges = np.unique(np.concatenate([[0], readings.time, *(times for times, _ in releases)]))
+    readings, scenario = site.readings, Scenario(site, named_values(site, site.values(values)))
+    edges = np.union1d(scenario.edges, readings.time)
     edges = edges[(edges >= 0) & (edges <= readings.time.max())]
     with tempfile.TemporaryDirectory() as scratch:
         flow, transport = Path(scratch, "flow"), Path(scratch, "transport")
-        _write_flow(flow, site, number)
-        _write_transport(transport, site, number, releases, edges, setting)
-        seconds, cpu_seconds = _timed_mf6(flow) + _timed_mf6(transport)
-        heads = _fields(flow / "flow.hds", "head")[0]
-        plumes = _fields(transport / "transport.ucn", "concentration")
-    plumes = np.vstack([np.zeros_like(heads), plumes])
-    wells = [_bilinear(layout, x, y) for x, y in readings.well_xy]
-    at_wells = np.array([plumes[:, cells] @ weights for cells, weights in wells])
+        simulation = packages.new_simulation(flow, [0, 1], 1)
+        packages.add_flow(simulation, scenario, nogrb=True)
+        spent = _timed_mf6(simulation, flow)
+        (heads,) = packages.read_maps(flow / packages.HEADS, "head")
+        steps = np.ceil(np.diff(edges) / setting.time_step)
+        simulation = packages.new_simulation(transport, edges, steps)
+        model = packages.add_transport(
+            simulation,
+            scenario,
+            Seepage(scenario, heads),
+            edges,
+            tolerance=setting.tolerance,
+            xt3d=setting.xt3d,
+            nogrb=True,
+        )
+        packages.take_flow_from(model, "../flow")
+        packages.save_plumes(model)
+        spent += _timed_mf6(simulation, transport)
+        plumes = packages.read_maps(transport / packages.PLUMES, "concentration")
+    plumes = np.vstack([np.zeros(heads.size), plumes.reshape(len(plumes), -1)])
+    wells = [around(site.layout, x, y) for x, y in readings.well_xy]
+    at_wells = np.array([plumes[:, well.cells] @ well.weights for well in wells])
     concentration = at_wells[readings.well, np.searchsorted(edges, readings.time)]
-    head = np.array([heads[cells] @ weights for cells, weights in wells])[readings.head_well]
-    return Run(setting, concentration + number["aquifer.background"], head, seconds, cpu_seconds)
+    head = np.array([heads.flat[well.cells] @ well.weights for well in wells])[readings.head_well]
+    return Run(setting, concentration + scenario.aquifer("background"), head, *spent)
 
 
 def load_case(name):
@@ -103,7 +117,7 @@ def cheapest(site, values, exact, accuracy=0.01, report=lambda run: None):
     for xt3d in True, False:
         step, previous = site.readings.time.max() / 40, math.inf
         while True:
-            tried = attempt(Setting(float(f"{step:.3g}"), xt3d, 1e-5))
+            tried = attempt(Setting(float(f"{step:.3g}"), xt3d, 1e-6))
             error = tried.error(exact)
             if error > previous or (best and tried.cpu_seconds > best.cpu_seconds):
                 break
@@ -115,7 +129,7 @@ def cheapest(site, values, exact, accuracy=0.01, report=lambda run: None):
             step, previous = step * shrink, error * shrink**0.25
     if best is None:
         raise RuntimeError(f"no setting of MODFLOW 6 came within {accuracy:.1%} of the peak")
-    for tolerance in 1e-4, 1e-3, 1e-2:
+    for tolerance in 1e-5, 1e-4, 1e-3, 1e-2:
         tried = attempt(dataclasses.replace(best.setting, tolerance=tolerance))
         if tried.error(exact) > accuracy:
             break
@@ -123,186 +137,21 @@ def cheapest(site, values, exact, accuracy=0.01, report=lambda run: None):
     return best
 
 
-def _release(source, number):
-    """The times at which a source's rate changes, and its rates between them."""
-    if source.periods:
-        count = len(source.periods)
-        return source.periods, [number[f"{source.name}.rate.{i}"] for i in range(1, count)]
-    start, duration, rate = (number[f"{source.name}.{k}"] for k in ("start", "duration", "rate"))
-    return (start, start + duration), [rate]
-
-
-def _place(layout, x, y):
-    return (np.array([x, y]) - layout.origin) / layout.cell
-
-
-def _bilinear(layout, x, y):
-    """The active cells whose centres surround a point, and their weights."""
-    place = np.clip(_place(layout, x, y) - 0.5, 0, (layout.nx - 1, layout.ny - 1))
-    corners = np.unique(
-        list(itertools.product(*zip(place // 1, np.ceil(place), strict=True))), axis=0
-    )
-    cells = corners.astype(int) @ (1, layout.nx)
-    weights = (1 - abs(corners - place)).prod(axis=1)
-    active = layout.zone.flat[cells] >= 0
-    return cells[active], weights[active] / weights[active].sum()
-
-
-def _cell_id(layout, cell):
-    """MODFLOW counts rows from the north."""
-    row, column = divmod(int(cell), layout.nx)
-    return 0, layout.ny - 1 - row, column
-
-
-def _add_grid(package, model, layout, number):
-    package(
-        model,
-        nogrb=True,
-        nrow=layout.ny,
-        ncol=layout.nx,
-        delr=layout.cell,
-        delc=layout.cell,
-        top=number["aquifer.top"],
-        botm=number["aquifer.bottom"],
-        idomain=(layout.zone[::-1] >= 0).astype(int) if layout.zone.min() < 0 else None,
-    )
-
-
-def _simulation(folder, periods, **solver):
-    simulation = mf6.MFSimulation(sim_ws=folder, verbosity_level=0, nocheck=True)
-    simulation.simulation_data.float_precision = 14
-    simulation.simulation_data.float_characters = 22
-    mf6.ModflowTdis(simulation, nper=len(periods), perioddata=periods)
-    mf6.ModflowIms(simulation, print_option="none", outer_maximum=200, inner_maximum=1000, **solver)
-    return simulation
-
-
-def _write_flow(folder, site, number):
-    layout = site.layout
-    heads = [
-        [number[f"{line.name}.{key}"] for key in line.quantities()] for line in site.boundaries
-    ]
-    first, last = np.array([(ends[0], ends[-1]) for ends in heads])[layout.fixed_boundary].T
-    fixed_heads = first + layout.fixed_fraction * (last - first)
-    simulation = _simulation(
-        folder, [(1, 1, 1)], outer_dvclose=1e-6, inner_dvclose=1e-7, relaxation_factor=0.97
-    )
-    model = mf6.ModflowGwf(simulation, modelname="flow", save_flows=True)
-    _add_grid(mf6.ModflowGwfdis, model, layout, number)
-    owners = ["aquifer", *(zone.name for zone in site.zones)]
-    conductivities = np.array([number.get(f"{owner}.conductivity", 1.0) for owner in owners])
-    mf6.ModflowGwfnpf(
-        model,
-        icelltype=int(site.aquifer.kind == "unconfined"),
-        k=conductivities[layout.zone[::-1]],
-        save_specific_discharge=True,
-        save_saturation=True,
-    )
-    mf6.ModflowGwfic(model, strt=fixed_heads.mean())
-    cells = [_cell_id(layout, cell) for cell in layout.fixed_cells]
-    mf6.ModflowGwfchd(model, stress_period_data=list(zip(cells, fixed_heads, strict=True)))
-    if number["aquifer.recharge"]:
-        mf6.ModflowGwfrcha(model, recharge=number["aquifer.recharge"])
-    pumps = []
-    for pump in site.pumps:
-        x, y, rate = (number[f"{pump.name}.{key}"] for key in ("x", "y", "rate"))
-        cells, weights = _bilinear(layout, x, y)
-        pumps.append((_cell_id(layout, cells[weights.argmax()]), -rate))
-    if pumps:
-        mf6.ModflowGwfwel(model, stress_period_data=pumps)
-    mf6.ModflowGwfoc(
-        model,
-        head_filerecord="flow.hds",
-        budget_filerecord="flow.bud",
-        saverecord=[("head", "last"), ("budget", "last")],
-    )
+def _timed_mf6(simulation, folder):
+    """The wall and CPU seconds of one run, without those of writing its files."""
     simulation.write_simulation(silent=True)
-
-
-def _write_transport(folder, site, number, releases, edges, setting):
-    scale = np.nan_to_num(site.readings.concentration).max() or site.observations.absolute_error
-    simulation = _simulation(
-        folder,
-        [(length, math.ceil(length / setting.time_step), 1) for length in np.diff(edges)],
-        linear_acceleration="bicgstab",
-        inner_dvclose=setting.tolerance * scale,
-        rcloserecord=1e30,
-        # Transport is linear, so one solve a step is enough.
-        outer_dvclose=1e30,
-    )
-    model = mf6.ModflowGwt(simulation, modelname="transport")
-    _add_grid(mf6.ModflowGwtdis, model, site.layout, number)
-    mf6.ModflowGwtic(model, strt=0.0)
-    mf6.ModflowGwtadv(model, scheme="central")
-    mf6.ModflowGwtdsp(
-        model,
-        alh=number["aquifer.longitudinal_dispersivity"],
-        ath1=number["aquifer.transverse_dispersivity"],
-        diffc=number["aquifer.diffusion"] or None,
-        xt3d_off=not setting.xt3d,
-    )
-    mf6.ModflowGwtmst(model, **_storage(number))
-    mf6.ModflowGwtssm(model)
-    mf6.ModflowGwtfmi(
-        model, packagedata=[("gwfhead", "../flow/flow.hds"), ("gwfbudget", "../flow/flow.bud")]
-    )
-    mf6.ModflowGwtsrc(model, stress_period_data=_loads(site, number, releases, edges))
-    mf6.ModflowGwtoc(
-        model, concentration_filerecord="transport.ucn", saverecord=[("concentration", "last")]
-    )
-    simulation.write_simulation(silent=True)
-
-
-def _storage(number):
-    porosity, retardation, decay = (
-        number[f"aquifer.{key}"] for key in ("porosity", "retardation", "decay")
-    )
-    storage = {"porosity": porosity}
-    if retardation > 1:
-        storage |= {"sorption": "linear", "bulk_density": 1.0}
-        storage |= {"distcoef": (retardation - 1) * porosity, "decay_sorbed": decay or None}
-    if decay:
-        storage |= {"first_order_decay": True, "decay": decay}
-    return storage
-
-
-def _loads(site, number, releases, edges):
-    """Each stress period's mass rates by cell."""
-    layout = site.layout
-    loads = {period: [] for period in range(len(edges) - 1)}
-    for source, (times, rates) in zip(site.sources, releases, strict=True):
-        if source.polygon:
-            cells = layout.source_cells[source.name]
-            weights = np.full(len(cells), 1 / len(cells))
-        else:
-            cells, weights = _bilinear(layout, *(number[f"{source.name}.{k}"] for k in "xy"))
-        ids = [_cell_id(layout, cell) for cell in cells]
-        in_force = np.array([0, *rates, 0])[np.searchsorted(times, edges[:-1], side="right")]
-        for period, rate in enumerate(in_force):
-            loads[period] += zip(ids, rate * weights, strict=True)
-    return loads
-
-
-def _timed_mf6(folder):
-    """The wall and CPU seconds of one run."""
+    program = find_program("mf6")
 
     def clocks():
         usage = resource.getrusage(resource.RUSAGE_CHILDREN)
         return np.array([time.perf_counter(), usage.ru_utime + usage.ru_stime])
 
     before = clocks()
-    done = subprocess.run(["mf6"], cwd=folder, capture_output=True, text=True, check=False)
+    done = subprocess.run([program], cwd=folder, capture_output=True, text=True, check=False)
     spent = clocks() - before
     if done.returncode:
         raise RuntimeError(f"mf6 failed:\n{done.stdout[-1500:]}{done.stderr}")
     return spent
-
-
-def _fields(path, text):
-    """A saved field at each time, flat, in the layout's order."""
-    with flopy.utils.HeadFile(path, text=text) as file:
-        fields = file.get_alldata()[:, 0, ::-1]
-    return fields.reshape(len(fields), -1)
 
 
 def main():
@@ -319,6 +168,10 @@ def main():
             )
 
         show(cheapest(site, values, exact, report=show), "cheapest")
+        start = time.perf_counter()
+        predicted = simulate(site, values, simulator="modflow6").concentration.to_numpy()
+        error = np.abs(predicted - exact).max() / exact.max()
+        print(f"{name} simulate: error {error:.2%}, {time.perf_counter() - start:.2f} s in all")
 
 
 if __name__ == "__main__":

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from gcsi_fast.simulators import Probes as Probes
     from gcsi_fast.simulators import Simulator as Simulator
     from gcsi_fast.simulators import simulate as simulate
+    from gcsi_fast.simulators.grid_model.export import export as export
     from gcsi_fast.site import Aquifer as Aquifer
     from gcsi_fast.site import Boundary as Boundary
     from gcsi_fast.site import Grid as Grid
@@ -44,6 +45,7 @@ _EXPORTS = {
     "surrogates.onnx_model": ["OnnxModel"],
     "results": ["Result", "identify"],
     "simulators": ["FullRuns", "Probes", "Simulator", "simulate"],
+    "simulators.grid_model.export": ["export"],
     "site": [
         "Aquifer",
         "Boundary",

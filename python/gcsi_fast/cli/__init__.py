@@ -61,7 +61,13 @@ def simulate(
     values: Annotated[
         Path | None, typer.Option(metavar="FILE", help="parameter,value for every unknown.")
     ] = None,
-    simulator: SimulatorName = "native",
+    simulator: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="native, modflow6 or mt3d. Default: the site's own [model], or else native.",
+        ),
+    ] = None,
     threads: Threads = None,
     quiet: Quiet = False,
 ) -> None:
@@ -69,6 +75,22 @@ def simulate(
     table = gcsi_fast.simulate(site, values, out, simulator=simulator, threads=threads)
     if not quiet:
         typer.echo(f"Wrote {len(table):,} concentrations to {out}.")
+
+
+@app.command()
+def export(
+    site: SiteFile,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write it in.")],
+    values: Annotated[
+        Path | None,
+        typer.Option(metavar="PATH", help="A result folder, or parameter,value for every unknown."),
+    ] = None,
+    quiet: Quiet = False,
+) -> None:
+    """Write the site, with given or identified values, as a MODFLOW 6 simulation."""
+    gcsi_fast.export(site, values, out)
+    if not quiet:
+        typer.echo(f"Wrote the simulation to {out}; run mf6 there.")
 
 
 @app.command()

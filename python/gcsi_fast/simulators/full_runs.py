@@ -37,6 +37,14 @@ from gcsi_fast.threads import thread_count
 _TIMED_AT_FIRST = 32
 
 
+def named_values(site: Site, x: Floats) -> dict[str, float]:
+    """Every one of `site.quantities`, given the values of its unknowns."""
+    unknown = dict(zip((each.name for each in site.unknowns), x.tolist(), strict=True))
+    return {
+        name: unknown[name] if isinstance(q, Unknown) else q for name, q in site.quantities.items()
+    }
+
+
 class FullRuns:
     """A model from `site.unknowns` to the readings' concentrations and then heads.
 
@@ -192,11 +200,6 @@ class FullRuns:
         hashes = (hashlib.sha256(self._key_prefix + row.tobytes()) for row in rows)
         return [(each.hexdigest()[:32], row) for each, row in zip(hashes, rows, strict=True)]
 
-    def _named(self, row: Floats) -> dict[str, float]:
-        unknown = dict(zip((each.name for each in self.site.unknowns), row.tolist(), strict=True))
-        quantities = self.site.quantities.items()
-        return {name: unknown[name] if isinstance(q, Unknown) else q for name, q in quantities}
-
     def _find(self, key: str) -> Outcome | None:
         stored = self._runner.stored(key, self._ledger.time_limit)
         return stored or self._ledger.recall(key + self._runner.demand)
@@ -216,7 +219,9 @@ class FullRuns:
                 progress(len(found) / len(rows) if rows else 1.0)
 
         enter_in_order()
-        if tasks := [(key, self._named(row)) for key, row in rows.items() if key not in found]:
+        if tasks := [
+            (key, named_values(self.site, row)) for key, row in rows.items() if key not in found
+        ]:
             folder = self._store.folder if self._program and self._store else None
             leashed = leash_in(folder, ledger.time_limit)
             batch = outcomes(

@@ -15,8 +15,8 @@ from gcsi_fast.simulators.grid_model.seepage import Seepage
 from gcsi_fast.site import Layout
 
 HEADS, BUDGET, PLUMES = "flow.hds", "flow.bud", "transport.ucn"
-#: Where the solvers stop, as parts of the aquifer's thickness and of a source's concentration.
-_HEAD_TOLERANCE, CONCENTRATION_TOLERANCE = 1e-9, 1e-8
+#: Where the flow solver stops, as a part of the aquifer's thickness.
+_HEAD_TOLERANCE = 1e-9
 
 
 def new_simulation(folder: Path, times: Floats, steps: Integers | int, **timing: Any) -> Any:
@@ -81,19 +81,19 @@ def add_transport(
     scenario: Scenario,
     seepage: Seepage,
     times: Floats,
-    tolerance: float,
     *,
+    tolerance: float = 1e-8,
     xt3d: bool = True,
     **grid: Any,
 ) -> Any:
-    """`times` are the simulation's, and `tolerance` is the concentration at which solving stops."""
+    """`times` are the simulation's. `tolerance` is a part of the concentration at a source."""
     model = mf6.ModflowGwt(simulation, modelname="transport")
     # Transport is linear, so one solve a step is enough.
     _add_solver(
         simulation,
         model,
         outer_dvclose=1e30,
-        inner_dvclose=tolerance,
+        inner_dvclose=tolerance * seepage.concentration_scale(times[-1]),
         linear_acceleration="bicgstab",
     )
     _add_grid(mf6.ModflowGwtdis, model, scenario, grid)

@@ -51,8 +51,10 @@ class GridProgram:
                 for key in owner.quantities()
             ),
         ]
-        arrays = [layout.zone, layout.fixed_cells, layout.fixed_boundary, layout.fixed_fraction]
-        contents = [array.tobytes() for array in (*arrays, *layout.source_cells.values())]
+        arrays = layout.zone, layout.fixed_cells, layout.fixed_boundary, layout.fixed_fraction
+        contents = [
+            np.asarray(array).tobytes() for array in (*arrays, *layout.source_cells.values())
+        ]
         self.fingerprint = digest(
             (_SCHEME_VERSION, self._fineness, site.built_in[1].kind),
             (layout.nx, layout.cell, layout.origin, list(layout.source_cells), self._flow_names),
@@ -89,9 +91,7 @@ class GridProgram:
         seepage = Seepage(scenario, head)
         times = seepage.step_ends(self._fineness, until)
         concentration = np.zeros((len(times), len(cells)))
-        if any(
-            any(scenario.loads_from(edge).values()) for edge in scenario.edges[:-1] if edge < until
-        ):
+        if scenario.first_release < until:
             coarse, fine = self._transport(scenario, seepage, times, cells, flow, workspace)
             # The error of backward steps is of first order: halving them leaves as much as it took.
             times, concentration = _halved(times), fine + _halved(fine[::2] - coarse)
@@ -109,12 +109,9 @@ class GridProgram:
     ) -> list[Floats]:
         """The cells' concentrations with one step between `times`, and with two."""
         folder = workspace.folder
-        tolerance = packages.CONCENTRATION_TOLERANCE * seepage.concentration_scale(times[-1])
         with _FLOPY:
             simulation = packages.new_simulation(folder, times, 1)
-            model = packages.add_transport(
-                simulation, scenario, seepage, times, tolerance, nogrb=True
-            )
+            model = packages.add_transport(simulation, scenario, seepage, times, nogrb=True)
             packages.take_flow_from(model, Path(os.path.relpath(flow, folder)).as_posix())
             named = {f"c{cell}": cell for cell in cells.tolist()}
             packages.observe(model, "concentration", scenario.layout, named, _OBSERVED)

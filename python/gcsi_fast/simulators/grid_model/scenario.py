@@ -1,5 +1,6 @@
 """A site with a value for every number, as arrays on its cells."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -76,6 +77,12 @@ class Scenario:
     def edges(self) -> Floats:
         """Time 0, and every time at which a rate may change."""
         return np.unique(np.concatenate([[0.0], *(release.edges for release in self.releases)]))
+
+    @cached_property
+    def first_release(self) -> float:
+        """When the first mass enters; infinite if none does."""
+        loaded = (edge for edge in self.edges.tolist() if any(self.loads_from(edge).values()))
+        return next(loaded, math.inf)
 
     def loads_from(self, time: float) -> dict[int, float]:
         """The mass per time that enters each source's cells, from `time` to the next edge."""

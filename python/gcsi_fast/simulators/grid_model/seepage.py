@@ -36,10 +36,9 @@ class Seepage:
         self._inflow = -np.diff(east, axis=1) - np.diff(north, axis=0)
         through = np.hypot(east[:, 1:] + east[:, :-1], north[1:] + north[:-1]) / 2
         speeds = through * layout.cell / (self._water * number("retardation"))
-        at_sources = (
-            speeds.flat[r.footprint.cells] @ r.footprint.weights for r in scenario.releases
-        )
-        self._speed = float(max(np.quantile(speeds[active], _FAST_QUANTILE), *at_sources))
+        sources = (release.footprint for release in scenario.releases)
+        at_sources = max(float(speeds.flat[each.cells] @ each.weights) for each in sources)
+        self._speed = max(float(np.quantile(speeds[active], _FAST_QUANTILE)), at_sources)
         self._diffusion = number("diffusion") / number("retardation")
         self._dispersivity = number("longitudinal_dispersivity")
         dispersion = self._dispersivity * self._speed + self._diffusion
@@ -66,17 +65,16 @@ class Seepage:
         """Roughly what the strongest source raises its own cell by; proportional to the rates."""
         capacity = float(self._water.min()) * self._scenario.aquifer("retardation")
         releases = self._scenario.releases
-        load = max(abs(r.rates).max() * r.footprint.weights.max() for r in releases)
+        load = max(abs(each.rates).max() * each.footprint.weights.max() for each in releases)
         return float(load / capacity / (self._response or 1 / duration)) or 1.0
 
     def step_ends(self, fineness: float, until: float) -> Floats:
         """Times from 0 to `until` or just past it, among them every edge of a release.
 
-        They depend on neither the rates nor `until`, and move smoothly with all else.
+        From the first release on they do not depend on the rates, so that runs add up exactly; and
+        they move smoothly with every other value, so that runs can be differenced.
         """
-        edges = self._scenario.edges
-        releases = self._scenario.releases
-        begun = min((r.edges[:-1][r.rates != 0].min(initial=math.inf) for r in releases))
+        edges, begun = self._scenario.edges, self._scenario.first_release
         ends = [0.0]
         for start, end in zip(edges, [*edges[1:], math.inf], strict=True):
             times = self._times_from(start, fineness, until)

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from gcsi_fast.models import Model as Model
     from gcsi_fast.results import Result as Result
     from gcsi_fast.results import identify as identify
+    from gcsi_fast.results import load_result as load_result
     from gcsi_fast.simulators import FullRuns as FullRuns
     from gcsi_fast.simulators import Probes as Probes
     from gcsi_fast.simulators import Simulator as Simulator
@@ -43,7 +44,7 @@ _EXPORTS = {
     "inference.sample": ["Samples", "sample"],
     "models": ["Misfit", "Model"],
     "surrogates.onnx_model": ["OnnxModel"],
-    "results": ["Result", "identify"],
+    "results": ["Result", "identify", "load_result"],
     "simulators": ["FullRuns", "Probes", "Simulator", "simulate"],
     "simulators.grid_model.export": ["export"],
     "site": [

@@ -10,7 +10,7 @@ import io
 import math
 import unicodedata
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 import matplotlib.style
@@ -71,6 +71,27 @@ def styled() -> Iterator[None]:
         yield
 
 
+class Sheet(Figure):
+    """A figure as wide as the page, which a notebook shows without pyplot."""
+
+    def _repr_png_(self) -> bytes:
+        content = io.BytesIO()
+        self.savefig(content, format="png")
+        return content.getvalue()
+
+
+def new_figure(height: float) -> Figure:
+    return Sheet(figsize=(WIDTH, height))
+
+
+def stamped(figure: Figure, reliable: bool) -> Figure:
+    """The warning is in the figure, so that it stays when the figure is pasted elsewhere."""
+    if not reliable:
+        style = {"size": 24, "weight": "bold", "color": VERMILION, "alpha": 0.2, "rotation": 12}
+        figure.text(0.52, 0.58, "NOT TO BE RELIED ON", style, ha="center", va="center")
+    return figure
+
+
 def as_image(figure: Figure) -> str:
     """The figure as the `src` of an image."""
     content = io.BytesIO()
@@ -89,7 +110,7 @@ def place_axes(figure: Figure, left: float, bottom: float, width: float, height:
     # Left to find their own places, the labels would measure every tick once more.
     axes.xaxis.set_label_coords(0.5, -0.24 / height)
     axes.yaxis.set_label_coords((0.2 - left) / width, 0.5)
-    for axis, length in (axes.xaxis, width / 1.0), (axes.yaxis, height / 0.4):
+    for axis, length in (axes.xaxis, width / 0.6), (axes.yaxis, height / 0.26):
         axis.set_major_locator(MaxNLocator(min(max(round(length), 3), 7), steps=[1, 2, 5, 10]))
         axis.set_major_formatter(FuncFormatter(tick_label))
     return axes
@@ -99,9 +120,9 @@ def panels(count: int, x_label: str, y_label: str, columns: int = 3) -> tuple[Fi
     """Small charts in rows, with one label for each direction and room for a key beneath."""
     columns = min(columns, count)
     rows = math.ceil(count / columns)
-    width, height = (WIDTH - 0.4) / columns, 2.3 if count == 1 else 1.55
+    width, height = (WIDTH - 0.4) / columns, 2.3 if count == 1 else 2.0 if rows == 1 else 1.55
     total = rows * height + 0.5
-    figure = Figure(figsize=(WIDTH, total))
+    figure = new_figure(total)
     charts = []
     for index in range(count):
         row, column = divmod(index, columns)
@@ -114,7 +135,7 @@ def panels(count: int, x_label: str, y_label: str, columns: int = 3) -> tuple[Fi
     return figure, charts
 
 
-def add_key(figure: Figure, entries: dict[str, Artist], columns: int = 5) -> None:
+def add_key(figure: Figure, entries: Mapping[str, Artist], columns: int = 5) -> None:
     figure.legend(
         list(entries.values()),
         list(entries),

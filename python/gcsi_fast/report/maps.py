@@ -8,6 +8,7 @@ import numpy as np
 import shapely
 from matplotlib import colormaps
 from matplotlib.artist import Artist
+from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Polygon
@@ -15,7 +16,17 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from numpy.typing import ArrayLike
 
 from gcsi_fast._types import Floats
-from gcsi_fast.report.canvas import BLUE, GREEN, GREY, INK, WIDTH, add_key, place_axes, styled
+from gcsi_fast.report.canvas import (
+    BLUE,
+    GREEN,
+    GREY,
+    INK,
+    WIDTH,
+    add_key,
+    new_figure,
+    place_axes,
+    styled,
+)
 from gcsi_fast.report.labels import Label, place_labels
 from gcsi_fast.site import Pump, Site, Source
 from gcsi_fast.site.ranges import bounds_of
@@ -46,7 +57,7 @@ class Map:
         room = WIDTH - left - (1.0 if scale else 0.3)
         true_size = size * min(room / size[0], _TALLEST / size[1])
         width, height = np.maximum(true_size, _NARROWEST)
-        self.figure = Figure(figsize=(WIDTH, height + 1.0))
+        self.figure = new_figure(height + 1.0)
         self._right, self._height = left + (room + width) / 2, height
         self.axes = place_axes(self.figure, self._right - width, 0.9, width, height)
         self.axes.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))
@@ -71,6 +82,17 @@ class Map:
             x, y, np.minimum(values, levels[-1]), levels, colors=shades(colours, len(levels) - 1)
         )
         filled.set_clip_path(self._outline)
+
+    def shade_cells(
+        self, centres: Floats, size: Floats, values: Floats, levels: Sequence[float], colours: str
+    ) -> None:
+        """Like `shade`, for some cells of a given width and height."""
+        band = np.searchsorted(levels[1:-1], values)
+        cells = centres[:, None] + _box(-size / 2, size / 2)
+        fills = np.array(shades(colours, len(levels) - 1))[band]
+        self.axes.add_collection(
+            PolyCollection(list(cells), facecolors=fills, rasterized=len(cells) > 2000), False
+        )
 
     def add_scale(self, labels: Sequence[str], colours: str, title: str) -> None:
         """The key to `shade`, with a label for each level."""
@@ -197,7 +219,7 @@ def shades(colours: str, count: int) -> list[Any]:
     return list(colormaps[colours](np.linspace(0.1, 0.8, count)))
 
 
-def _box(low: Sequence[float], high: Sequence[float]) -> Floats:
+def _box(low: Sequence[float] | Floats, high: Sequence[float] | Floats) -> Floats:
     return np.array([low, (high[0], low[1]), high, (low[0], high[1])], dtype=float)
 
 

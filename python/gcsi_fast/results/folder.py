@@ -1,25 +1,48 @@
 """Replacing a result folder's files all together, and leaving every other file alone."""
 
+import hashlib
 import json
+import re
 import shutil
 import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
 from gcsi_fast.errors import InputError
 
 SUMMARY = "summary.json"
+_MODEL_PATHS = re.compile(rb'^(?:modflow6|modflow2005|mt3d) = (?:".*"|\[[^=]*?\])$', re.MULTILINE)
 
 
-def earlier_files(folder: Path, names: Collection[str]) -> list[str]:
+def checksum(path: Path) -> str:
+    """A file's SHA-256, less what may rightly change when a folder moves to another machine:
+    the ends of lines, and the paths of a user's model."""
+    content = path.read_bytes()
+    if path.suffix in (".csv", ".toml"):
+        content = content.replace(b"\r\n", b"\n")
+    if path.suffix == ".toml":
+        content = _MODEL_PATHS.sub(b"", content)
+    return hashlib.sha256(content).hexdigest()
+
+
+def write_summary(
+    content: Mapping[str, object], folder: Path, names: Collection[str], summary: str = SUMMARY
+) -> None:
+    """Comes last, and lists those of `names` that were written, so that they can be replaced."""
+    files = [name for name in names if name == summary or (folder / name).exists()]
+    text = json.dumps({**content, "files": files}, indent=2, ensure_ascii=False)
+    (folder / summary).write_text(text + "\n", encoding="utf-8")
+
+
+def earlier_files(folder: Path, names: Collection[str], summary: str = SUMMARY) -> list[str]:
     """Those of `names` that an earlier result wrote in `folder`.
 
     Refuses a folder that cannot be written, or in which any of the others is somebody's own file.
     """
     try:
         ours = [
-            name for name in names if name in json.loads((folder / SUMMARY).read_bytes())["files"]
+            name for name in names if name in json.loads((folder / summary).read_bytes())["files"]
         ]
     except (OSError, ValueError, KeyError, TypeError):
         ours = []
@@ -36,9 +59,9 @@ def earlier_files(folder: Path, names: Collection[str]) -> list[str]:
 
 
 @contextmanager
-def replacing(folder: Path, names: Collection[str]) -> Iterator[Path]:
+def replacing(folder: Path, names: Collection[str], summary: str = SUMMARY) -> Iterator[Path]:
     """Gives a place to write some of `names`, which then take the place of all earlier ones."""
-    earlier = earlier_files(folder, names)
+    earlier = earlier_files(folder, names, summary)
     with _explained(folder):
         folder.mkdir(parents=True, exist_ok=True)
         work = Path(tempfile.mkdtemp(prefix=".writing-", dir=folder))
@@ -49,8 +72,8 @@ def replacing(folder: Path, names: Collection[str]) -> Iterator[Path]:
             old.mkdir()
             yield new
             # The summary goes first and comes last, so it never stands beside another's files.
-            moves = [(folder / name, old / name) for name in sorted(earlier, key=SUMMARY.__ne__)]
-            written = sorted((path.name for path in new.iterdir()), key=SUMMARY.__eq__)
+            moves = [(folder / name, old / name) for name in sorted(earlier, key=summary.__ne__)]
+            written = sorted((path.name for path in new.iterdir()), key=summary.__eq__)
             for source, target in moves + [(new / name, folder / name) for name in written]:
                 done.append((source, target))
                 source.replace(target)

@@ -1,23 +1,23 @@
-"""The result of an inversion, and its files."""
+"""The result of an inversion: its tables, its figures and its files."""
 
-import json
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-import pandas as pd
-
-from gcsi_fast.checks.finding import Finding
-from gcsi_fast.results.folder import SUMMARY, replacing
-from gcsi_fast.site import Site
-from gcsi_fast.tables import write_table
+from gcsi_fast.errors import InputError
+from gcsi_fast.report.outcome import Outcome
+from gcsi_fast.results.folder import SUMMARY, checksum, replacing, write_summary
+from gcsi_fast.site import SITE_FILES, write_site
+from gcsi_fast.tables import quoted, suggestion, write_table
 
 if TYPE_CHECKING:
-    import xarray as xr
+    import datetime
+
+    from matplotlib.figure import Figure
 
 FORMAT_VERSION = 1
-_TABLES = {
+TABLES = {
     "estimates": "estimates.csv",
     "sources": "sources.csv",
     "fit": "fit.csv",
@@ -25,55 +25,104 @@ _TABLES = {
     "attribution": "attribution.csv",
     "places": "places.csv",
 }
-_POSTERIOR, _SURROGATE = "posterior.nc", "surrogate.onnx"
-FILES = (*_TABLES.values(), _POSTERIOR, _SURROGATE, SUMMARY)
+POSTERIOR, SURROGATE, REPORT = "posterior.nc", "surrogate.onnx", "report.html"
+FILES = (*TABLES.values(), POSTERIOR, SURROGATE, REPORT, *SITE_FILES, SUMMARY)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Result:
+class Result(Outcome):
     """What `identify` found. Each table is as in the file of its name; some may be None."""
-
-    site: Site
-    estimates: pd.DataFrame
-    sources: pd.DataFrame
-    fit: pd.DataFrame
-    fit_heads: pd.DataFrame | None
-    attribution: pd.DataFrame | None
-    places: pd.DataFrame | None
-    #: The draws, in ArviZ's layout.
-    posterior: "xr.DataTree | None"
-    #: An ONNX file's content, from all unknowns to all readings.
-    surrogate: bytes | None
-    findings: tuple[Finding, ...]
-    summary: dict[str, Any] = field(default_factory=dict)
-
-    @property
-    def fits(self) -> bool:
-        """Whether the residuals are within three times the stated error."""
-        return bool(self.summary["fits"])
-
-    @property
-    def converged(self) -> bool:
-        return bool(self.summary["converged"])
-
-    @property
-    def best_fit(self) -> dict[str, float]:
-        """The most likely value of each unknown, with every source active."""
-        return dict(zip(self.estimates["parameter"], self.estimates["best_fit"], strict=True))
 
     def __repr__(self) -> str:
         return f"<Result of {self.site.label}: fits={self.fits}, converged={self.converged}>"
 
+    def _repr_html_(self) -> str:
+        from gcsi_fast.report.page import notebook_view
+
+        return notebook_view(self)
+
+    def report(self) -> str:
+        """The text of report.html."""
+        from gcsi_fast.report.page import report_page
+
+        return report_page(self)
+
     def save(self, folder: str | PathLike[str]) -> None:
         """Writes the result folder. If that fails, an earlier result there stays whole."""
         with replacing(Path(folder), FILES) as new:
-            for attribute, name in _TABLES.items():
+            for attribute, name in TABLES.items():
                 if (table := getattr(self, attribute)) is not None:
                     write_table(table, new / name)
             if self.posterior is not None:
-                self.posterior.to_netcdf(new / _POSTERIOR, engine="h5netcdf")
+                self.posterior.to_netcdf(new / POSTERIOR, engine="h5netcdf")
             if self.surrogate is not None:
-                (new / _SURROGATE).write_bytes(self.surrogate)
-            files = [name for name in FILES if name == SUMMARY or (new / name).exists()]
-            text = json.dumps({**self.summary, "files": files}, indent=2, ensure_ascii=False)
-            (new / SUMMARY).write_text(text + "\n", encoding="utf-8")
+                (new / SURROGATE).write_bytes(self.surrogate)
+            write_site(self.site, new)
+            checksums = {path.name: checksum(path) for path in sorted(new.iterdir())}
+            (new / REPORT).write_text(self.report(), encoding="utf-8")
+            write_summary({**self.summary, "checksums": checksums}, new, FILES)
+
+    def plot_map(self, time: "float | datetime.date | str | None" = None) -> "Figure":
+        """The site with the best fit's heads and plume, by default at the last reading."""
+        from gcsi_fast.report.result_maps import best_fields, plume_map
+
+        moment = self.site.readings.time.max() if time is None else self.site.time_of(time)
+        return plume_map(self, best_fields(self, moment))
+
+    def plot_releases(self) -> "Figure":
+        from gcsi_fast.report.source_charts import releases_chart
+
+        return releases_chart(self)
+
+    def plot_shares(self) -> "Figure":
+        from gcsi_fast.report.source_charts import shares_chart
+
+        return shares_chart(self)
+
+    def plot_fit(self, wells: Sequence[str] | None = None) -> "Figure":
+        """Observed and predicted concentrations through time, at each well."""
+        from gcsi_fast.report.fit_charts import charted_wells, wells_chart
+
+        return wells_chart(self, chosen(wells, self.fit["well"], "well") or charted_wells(self))
+
+    def plot_agreement(self) -> "Figure":
+        """All observed concentrations, and heads, against their predictions."""
+        from gcsi_fast.report.fit_charts import agreement_chart
+
+        return agreement_chart(self)
+
+    def plot_places(self, source: str | None = None) -> "Figure":
+        """Where a source of unknown place probably is; by default the first such."""
+        from gcsi_fast.report.result_maps import places_map
+
+        self.need_posterior("a map of probable places")
+        if self.places is None or self.places.empty:
+            raise InputError(f"{self.site.label}: has no active source of unknown place to map")
+        known = self.places["source"]
+        (name,) = chosen(source, known, "source of unknown place") or [known.iloc[0]]
+        return places_map(self, next(each for each in self.site.sources if each.name == name))
+
+    def plot_posterior(self, unknowns: Sequence[str] | None = None) -> "Figure":
+        """Prior against posterior, for the named unknowns or those that the report shows."""
+        from gcsi_fast.report.posterior_chart import charted_unknowns, posterior_chart
+
+        self.need_posterior("a chart of it")
+        names = list(self.best_fit)
+        places = [names.index(name) for name in chosen(unknowns, names, "unknown")]
+        return posterior_chart(self, places or charted_unknowns(self) or [0])
+
+    def need_posterior(self, purpose: str) -> None:
+        if self.posterior is None:
+            raise InputError(
+                f"the result is a best fit without a posterior, which {purpose} needs; "
+                "run identify again without --no-posterior"
+            )
+
+
+def chosen(names: Sequence[str] | None, known: Iterable[str], kind: str) -> list[str]:
+    """The names that a user picked, if any, all of which must be known."""
+    picked, choices = [names] if isinstance(names, str) else list(names or ()), dict.fromkeys(known)
+    for name in picked:
+        if name not in choices:
+            cure = suggestion(str(name), choices)
+            raise InputError(f"there is no {kind} {quoted(str(name))} to draw; {cure}")
+    return picked

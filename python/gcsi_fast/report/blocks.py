@@ -1,0 +1,72 @@
+"""The parts of a page. They hold plain text, which the templates escape."""
+
+import functools
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar
+
+if TYPE_CHECKING:
+    import jinja2
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True)
+class Picture:
+    kind: ClassVar[str] = "picture"
+    figure: "Figure"
+    caption: str
+
+    @property
+    def image(self) -> str:
+        from gcsi_fast.report.canvas import as_image
+
+        return as_image(self.figure)
+
+
+@dataclass(frozen=True)
+class Listing:
+    """A table. The columns in `words` hold text, and the others numbers."""
+
+    kind: ClassVar[str] = "listing"
+    headings: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    note: str = ""
+    words: Collection[int] = (0,)
+
+
+@dataclass(frozen=True)
+class Bullets:
+    kind: ClassVar[str] = "bullets"
+    items: Sequence[str]
+    lead: str = ""
+
+
+Block = Picture | Listing | Bullets | str
+
+
+@functools.cache
+def _templates() -> "jinja2.Environment":
+    import jinja2
+
+    return jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+
+
+def render(
+    *,
+    kind: str,
+    title: str,
+    facts: str,
+    verdict: object,
+    sections: Mapping[str, Sequence[Block]],
+    whole_page: bool = True,
+) -> str:
+    """A page, or a part of one for a notebook. Sections without blocks are left out."""
+    template = _templates().get_template("page.html" if whole_page else "article.html")
+    filled = {heading: blocks for heading, blocks in sections.items() if blocks}
+    return template.render(kind=kind, title=title, facts=facts, verdict=verdict, sections=filled)

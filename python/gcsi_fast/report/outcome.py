@@ -1,0 +1,65 @@
+"""What a report is made from."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from gcsi_fast._types import Floats
+from gcsi_fast.checks.finding import Finding
+from gcsi_fast.site import Site
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Outcome:
+    """What `identify` found. Each table is as in the file of its name; some may be None."""
+
+    site: Site
+    estimates: pd.DataFrame
+    sources: pd.DataFrame
+    fit: pd.DataFrame
+    fit_heads: pd.DataFrame | None
+    attribution: pd.DataFrame | None
+    places: pd.DataFrame | None
+    #: The draws, in ArviZ's layout.
+    posterior: "xr.DataTree | None"
+    #: An ONNX file's content, from all unknowns to all readings.
+    surrogate: bytes | None
+    findings: tuple[Finding, ...]
+    summary: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def fits(self) -> bool:
+        """Whether the residuals are within three times the stated error."""
+        return bool(self.summary["fits"])
+
+    @property
+    def converged(self) -> bool:
+        return bool(self.summary["converged"])
+
+    @property
+    def reliable(self) -> bool:
+        return self.fits and self.converged
+
+    @property
+    def best_fit(self) -> dict[str, float]:
+        """The most likely value of each unknown, with every source active."""
+        return dict(zip(self.estimates["parameter"], self.estimates["best_fit"], strict=True))
+
+    @cached_property
+    def draws(self) -> Floats:
+        """The posterior's draws, chain after chain, with a column for each of `site.unknowns`."""
+        if self.posterior is None:
+            return np.empty((0, len(self.site.unknowns)))
+        variables = self.posterior["posterior"].variables
+        # In the file a look-alike stands for a slash.
+        names = (each.name.replace("/", "∕") for each in self.site.unknowns)
+        return np.column_stack([variables[name].values.ravel() for name in names])
+
+    def findings_of(self, *kinds: str) -> list[Finding]:
+        return [finding for finding in self.findings if finding.kind in kinds]

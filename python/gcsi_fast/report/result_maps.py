@@ -1,0 +1,81 @@
+"""The plume, and where a source probably is."""
+
+import math
+from contextlib import suppress
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from gcsi_fast.errors import InputError
+from gcsi_fast.report.canvas import stamped, styled, tick_label
+from gcsi_fast.report.maps import Map
+from gcsi_fast.report.outcome import Outcome
+from gcsi_fast.simulators import Fields, Simulator
+from gcsi_fast.site import Range, Source
+from gcsi_fast.site.ranges import bounds_of
+
+PLUME_COLOURS = "YlOrBr"
+_PLACE_COLOURS = "Blues"
+
+
+def best_fields(outcome: Outcome, time: float) -> Fields | None:
+    """None where the built-in solver cannot run the site, or its best fit."""
+    if outcome.site.grid:
+        with suppress(InputError):
+            best = outcome.estimates["best_fit"].to_numpy(dtype=float)
+            return Simulator(outcome.site).fields(best, [time])
+    return None
+
+
+def plume_levels(outcome: Outcome, fields: Fields) -> list[float]:
+    """Steps of about three, from the peak down to what could be measured; none without a plume."""
+    background = (
+        outcome.best_fit.get("aquifer.background")
+        or bounds_of(outcome.site.built_in[1].background)[0]
+    )
+    peak = float(np.nanmax(fields.concentration))
+    floor = max(outcome.site.observations.absolute_error, 1.05 * background)
+    if not peak > floor:
+        return []
+    top = math.floor(math.log10(peak))
+    steps = (1, 2, 3, 5, 7) if peak < 20 * floor else (1, 3)
+    levels = [step * 10.0**power for power in range(top - 4, top + 2) for step in steps]
+    above = min(level for level in levels if level >= peak)
+    return [level for level in levels if floor <= level <= above][-8:]
+
+
+@styled()
+def plume_map(outcome: Outcome, fields: Fields | None) -> Figure:
+    site = outcome.site
+    levels = plume_levels(outcome, fields) if fields else []
+    sheet = Map(site, scale=len(levels) > 1)
+    if fields:
+        if len(levels) > 1:
+            sheet.shade(fields.x, fields.y, fields.concentration[0], levels, PLUME_COLOURS)
+            title = f"Concentration ({site.concentration_unit})"
+            sheet.add_scale([tick_label(level) for level in levels], PLUME_COLOURS, title)
+        sheet.add_heads(fields.x, fields.y, fields.head)
+    return stamped(sheet.finish(outcome.best_fit), outcome.reliable)
+
+
+@styled()
+def places_map(outcome: Outcome, source: Source) -> Figure:
+    site = outcome.site
+    assert outcome.places is not None and source.x is not None and source.y is not None
+    own = outcome.places[outcome.places["source"] == source.name]
+    centres, chance = own[["x", "y"]].to_numpy(float), 100 * own["probability"].to_numpy(float)
+    low, high = np.transpose([bounds_of(source.x), bounds_of(source.y)])
+    span = (high - low).max()
+    cell = site.grid.cell if site.grid else span / 50
+    steps = [each.step or 0 if isinstance(each, Range) else 0 for each in (source.x, source.y)]
+    # Wide enough for some of the surroundings, and lower than it is wide.
+    half = np.maximum((high - low) / 2 + max(0.15 * span, cell), span * np.array([1.1, 0.3]))
+    window = (low + high) / 2 + np.array([-half, half])
+    if site.grid:
+        window = window.clip(site.grid.origin, np.add(site.grid.origin, site.grid.size))
+    sheet = Map(site, scale=True, window=window)
+    levels = list(MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(0, chance.max()))
+    sheet.shade_cells(centres, np.maximum(steps, cell), chance, levels, _PLACE_COLOURS)
+    sheet.add_scale([tick_label(level) for level in levels], _PLACE_COLOURS, "Probability (%)")
+    return stamped(sheet.finish(), outcome.reliable)

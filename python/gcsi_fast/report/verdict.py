@@ -1,0 +1,116 @@
+"""The finding with which a report opens: who, how much, when, how sure, and whether to trust it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from gcsi_fast.checks.finding import in_words
+from gcsi_fast.report.outcome import Outcome
+from gcsi_fast.report.suspects import Standing, Suspect, suspects_of
+from gcsi_fast.report.wording import counted, number
+
+Level = Literal["sound", "caution", "failed"]
+
+FAILURES = ("does_not_fit", "not_converged", "surrogate_error")
+#: The checks that qualify a finding, each in a clause.
+CAUTIONS = {
+    "missing_source": "a source seems to be missing from the list, so that the listed ones may be "
+    "blamed for its mass",
+    "error_grown": "the readings scatter more than their stated error, and the intervals were "
+    "widened to match",
+    "outliers": "some readings are far out of line with the rest",
+    "at_bound": "an estimate is pressed against the end of its range",
+    "unseen_release": "some releases could not have shown in any well",
+}
+_MOST_ACCOUNTS = 4
+
+
+@dataclass(frozen=True)
+class Verdict:
+    level: Level
+    headline: str
+    #: Sentences, each after a name that may be empty.
+    points: list[tuple[str, str]]
+    trust: str
+
+
+def verdict_of(outcome: Outcome) -> Verdict:
+    if not outcome.reliable:
+        causes = outcome.findings_of(*FAILURES, "missing_source")
+        return Verdict(
+            "failed",
+            f"Do not rely on this result: {failure_of(outcome)}.",
+            [("", finding.message) for finding in causes],
+            "No source is blamed or cleared by this report. Its figures and numbers serve only to "
+            "find out what went wrong.",
+        )
+    suspects = sorted(suspects_of(outcome), key=lambda each: (not each.released, -each.row["mass"]))
+    cautions = cautions_of(outcome)
+    size = outcome.summary["residuals_in_stated_errors"]["concentrations"]
+    trust = (
+        f"The model explains the readings (the residuals are {number(size, 2)} times the stated "
+        f"error), and the {'search' if outcome.posterior is None else 'sampling'} has converged. "
+    )
+    if cautions:
+        trust += f"Use the result with care: {'; '.join(cautions)}. "
+    trust += "It rests on the list of sources and the other assumptions at the end of the report."
+    return Verdict(
+        "caution" if cautions else "sound", _headline(suspects), _points(suspects), trust
+    )
+
+
+def failure_of(outcome: Outcome) -> str:
+    if not outcome.fits:
+        return "the model does not explain the readings"
+    return f"the {'search' if outcome.posterior is None else 'sampling'} has not converged"
+
+
+def cautions_of(outcome: Outcome) -> list[str]:
+    cautions = [clause for kind, clause in CAUTIONS.items() if outcome.findings_of(kind)]
+    if grid_is_coarse(outcome):
+        cautions.append("a finer grid moves the predictions by more than the readings' error")
+    if outcome.posterior is None:
+        cautions.insert(0, "it is one best fit, and very different releases may fit as well")
+    return cautions
+
+
+def grid_is_coarse(outcome: Outcome) -> bool:
+    return bool(((outcome.summary.get("grid") or {}).get("finer_change_in_errors") or 0) > 1)
+
+
+def _names(suspects: list[Suspect], *standings: Standing) -> list[str]:
+    return [each.name for each in suspects if each.standing in standings]
+
+
+def _headline(suspects: list[Suspect]) -> str:
+    outcome = suspects[0].outcome
+    if outcome.posterior is None:
+        return "This is a best fit alone: how sure it is has not been estimated."
+    released = [each for each in suspects if each.released]
+    total = number(sum(each.row["mass"] for each in released), 2)
+    amount = f"about {total}\xa0{outcome.site.units.mass}"
+    if not released:
+        return "The readings do not show a release from " + (
+            f"{suspects[0].name}." if len(suspects) == 1 else "any of the listed sources."
+        )
+    if len(suspects) == 1:
+        return f"Taking {released[0].name} to be the only source, it released {amount}."
+    # A source that the site file declares active is no discovery of the readings.
+    shown = _names(released, Standing.RELEASED)
+    assumed = _names(released, Standing.ASSUMED, Standing.GIVEN)
+    parts = [f"The readings point to {in_words(shown)}."] if shown else []
+    if assumed:
+        parts.append(f"The site file takes {in_words(assumed)} to be active.")
+    parts.append(f"{'Together they' if len(released) > 1 else 'It'} released {amount}.")
+    if cleared := _names(suspects, Standing.CLEARED):
+        parts.append(f"No release is found from {in_words(cleared)}.")
+    if undecided := _names(suspects, Standing.DOUBTFUL, Standing.UNSHOWN):
+        parts.append(f"The case of {in_words(undecided)} is open.")
+    return " ".join(parts)
+
+
+def _points(suspects: list[Suspect]) -> list[tuple[str, str]]:
+    shown = suspects if len(suspects) <= _MOST_ACCOUNTS + 1 else suspects[:_MOST_ACCOUNTS]
+    points = [(each.name, each.account()) for each in shown]
+    if others := len(suspects) - len(shown):
+        points.append(("", f"The table of sources has the other {counted(others, 'source')}."))
+    return points

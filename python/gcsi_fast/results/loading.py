@@ -1,0 +1,106 @@
+"""A result, from its folder."""
+
+import json
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from gcsi_fast.checks.finding import Finding
+from gcsi_fast.errors import InputError
+from gcsi_fast.results.folder import SUMMARY, checksum
+from gcsi_fast.results.result import FILES, FORMAT_VERSION, POSTERIOR, SURROGATE, TABLES, Result
+from gcsi_fast.site import SITE_FILES, load_site
+from gcsi_fast.tables.writing import FORMULA
+
+_CURE = "restore it from a copy, or run gcsi identify again"
+_NAME_COLUMNS = ("parameter", "source", "well", "place")
+_NEEDED_FILES = {SITE_FILES[0], TABLES["estimates"], TABLES["sources"], TABLES["fit"]}
+_NEEDED_KEYS = {
+    "fits": bool,
+    "converged": bool,
+    "seed": int,
+    "findings": list,
+    **dict.fromkeys(
+        ("checksums", "options", "residuals_in_stated_errors", "versions", "input_hashes"), dict
+    ),
+}
+
+
+def load_result(folder: str | PathLike[str]) -> Result:
+    """The result that `identify` saved in `folder`, with the site as it was then."""
+    folder = Path(folder)
+    summary, findings = _summary(folder)
+    summary.pop("files", None)
+    checksums = summary.pop("checksums")
+    present = [name for name in FILES if name in checksums or name in _NEEDED_FILES]
+    for name in present:
+        _check_intact(folder / name, checksums.get(name))
+    posterior = None
+    if POSTERIOR in present:
+        import xarray as xr
+
+        with xr.open_datatree(folder / POSTERIOR, engine="h5netcdf") as tree:
+            posterior = tree.load()
+    tables: dict[str, Any] = {
+        key: _table(folder / name) if name in present else None for key, name in TABLES.items()
+    }
+    return Result(
+        site=load_site(folder / SITE_FILES[0]),
+        **tables,
+        posterior=posterior,
+        surrogate=(folder / SURROGATE).read_bytes() if SURROGATE in present else None,
+        findings=findings,
+        summary=summary,
+    )
+
+
+def _summary(folder: Path) -> tuple[dict[str, Any], tuple[Finding, ...]]:
+    path = folder / SUMMARY
+    try:
+        summary = json.loads(path.read_bytes())
+        if (version := summary["format_version"]) > FORMAT_VERSION:
+            raise InputError(
+                f"{path}: has format_version {version}, but this gcsi_fast reads up to "
+                f"{FORMAT_VERSION}; upgrade it with pip install --upgrade gcsi_fast"
+            )
+        if not all(isinstance(summary[key], kind) for key, kind in _NEEDED_KEYS.items()):
+            raise TypeError
+        return summary, tuple(
+            Finding(each["kind"], each["message"], tuple(each["subjects"]))
+            for each in summary["findings"]
+        )
+    except InputError:
+        raise
+    except OSError as error:
+        raise InputError(
+            f"{folder}: is not a result folder, since its {SUMMARY} cannot be read "
+            f"({error.strerror}); give the folder that gcsi identify wrote with --out"
+        ) from None
+    except (ValueError, KeyError, TypeError, RecursionError):
+        raise InputError(f"{path}: is damaged, or not from gcsi identify; {_CURE}") from None
+
+
+def _check_intact(path: Path, expected: object) -> None:
+    try:
+        intact = checksum(path) == expected
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror}); {_CURE}") from None
+    if not intact:
+        raise InputError(f"{path}: has been changed or damaged since it was written; {_CURE}")
+
+
+def _table(path: Path) -> pd.DataFrame:
+    # A well may be called NA or 007.
+    return pd.read_csv(
+        path,
+        converters=dict.fromkeys(_NAME_COLUMNS, _unguarded),
+        keep_default_na=False,
+        na_values=[""],
+        float_precision="round_trip",
+    )
+
+
+def _unguarded(cell: str) -> str:
+    return cell.removeprefix("'") if FORMULA.match(cell) else cell

@@ -2,7 +2,9 @@ from pathlib import Path
 
 import pytest
 
+from gcsi_fast import InputError
 from gcsi_fast.examples import CASES
+from gcsi_fast.simulators.executables import find_program
 
 
 @pytest.fixture(scope="session")
@@ -18,3 +20,12 @@ def outside():
     if not folder.is_dir():
         pytest.skip("needs ../shared/outside, third-party data that is not distributed")
     return folder
+
+
+@pytest.fixture(scope="session")
+def mf6():
+    """The path of MODFLOW 6, which `make test` fetches."""
+    try:
+        return find_program("mf6")
+    except InputError as error:
+        pytest.skip(str(error))

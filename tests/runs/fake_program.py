@@ -2,7 +2,7 @@
 
 import json
 import math
-import subprocess
+import os
 import sys
 import time
 from dataclasses import dataclass, field
@@ -104,10 +104,10 @@ class FakeProgram:
         rate = values["S.rate"]
         if self.shared_key:
             flow = workspace.shared(self.shared_key(rate), self._build) / "flow"
-            assert flow.read_text() == "solved"
         arguments = self.diary, rate, until, " ".join(map(str, cells)), self.faults.get(rate, "")
         command = [sys.executable, "-I", "-S", "-c", SCRIPT, *map(str, arguments)]
         workspace.execute(command, workspace.folder)
+        assert not self.shared_key or flow.read_text() == "solved"
         output = np.loadtxt(workspace.folder / "output", ndmin=2)
         head = np.outer([11, 11 + self.head_swing], np.ones(len(cells)))
         return Record(output[:, 0], cells, output[:, 1:], head)
@@ -126,14 +126,16 @@ class FakeProgram:
         return sorted(map(json.loads, file.read_text().split())) if file.exists() else []
 
     def survivors(self):
-        return living(self.noted("processes"))
+        return list(filter(is_alive, self.noted("processes")))
 
 
-def living(processes):
-    """Those that have not ended. One that only waits to be reaped has."""
-    command = ["ps", "-o", "pid=,stat=", "-p", ",".join(map(str, processes))]
-    lines = subprocess.run(command, capture_output=True, text=True, check=False).stdout
-    return [line.split()[0] for line in lines.splitlines() if not line.split()[1].startswith("Z")]
+def is_alive(process):
+    try:
+        os.kill(process, 0)
+        # In a container, an orphan that has ended may never be reaped.
+        return sys.platform != "linux" or ") Z " not in Path(f"/proc/{process}/stat").read_text()
+    except (ProcessLookupError, FileNotFoundError):
+        return False
 
 
 def wait_until(condition, seconds=60):

@@ -1,5 +1,6 @@
 #include "bindings/common.hpp"
 #include "core/parallel.hpp"
+#include "inverse/corrected.hpp"
 #include "inverse/gauss_newton.hpp"
 #include "inverse/posterior.hpp"
 #include "inverse/profile.hpp"
@@ -46,7 +47,11 @@ void bind_problem(py::module_& module) {
                        const std::vector<Suspect>& suspects, const Array& whitening) {
         return Problem(model, likelihood, unknowns, ties, suspects, to_vector(whitening));
       }))
-      .def_property_readonly("searched", &Problem::searched)
+      .def("prior_cost",
+           [](const Problem& problem, const Array& x) {
+             rows_of(x, problem.unknowns().size());
+             return problem.prior_cost(x.data());
+           })
       .def("gauss_newton",
            [](const Problem& problem, const Array& starts, int threads) {
              const size_t width = problem.searched().size();
@@ -119,6 +124,13 @@ void bind_posterior(py::module_& module) {
 }  // namespace
 
 void bind_inverse(py::module_ module) {
+  py::classh<StackedModel, LinearModel>(module, "StackedModel")
+      .def(py::init<std::shared_ptr<const Model>, size_t>());
+  py::classh<CorrectedModel, LinearModel>(module, "CorrectedModel")
+      .def(py::init([](std::shared_ptr<const LinearModel> base, const Array& plane,
+                       std::shared_ptr<const Model> remainder) {
+        return std::make_unique<CorrectedModel>(base, to_vector(plane), remainder);
+      }));
   bind_likelihood(module);
   bind_problem(module);
   bind_posterior(module);

@@ -14,6 +14,10 @@ void LinearModel::evaluate(const double* x, std::size_t rows, double* y, int thr
     responses(parameters, 1, unit.data(), threads);
     combine(unit.data(), parameters + thetas(), y + row * outputs());
   });
+  if (!remainder()) return;
+  std::vector<double> more(rows * outputs());
+  remainder()->evaluate(x, rows, more.data(), threads);
+  for (std::size_t i = 0; i < more.size(); ++i) y[i] += more[i];
 }
 
 void LinearModel::combine(const double* responses, const double* rate_values, double* y) const {

@@ -16,9 +16,13 @@ class LinearModel : public Model {
   // the offset. An infeasible row gives NaN throughout.
   virtual void responses(const double* theta, std::size_t rows, double* out, int threads) const = 0;
 
+  // A small part of the predictions that is not linear in the rates, as a model of all inputs, or
+  // null. Fits and proposals steer by the responses alone, and are judged with it.
+  virtual const Model* remainder() const { return nullptr; }
+
   void evaluate(const double* x, std::size_t rows, double* y, int threads) const override;
 
-  // The predictions from one row of responses.
+  // The predictions from one row of responses, without the remainder.
   void combine(const double* responses, const double* rates, double* y) const;
 };
 

@@ -12,7 +12,7 @@ using std::size_t;
 using Vector = std::vector<double>;
 
 constexpr std::uint64_t kFirstStream = std::uint64_t{1} << 32;  // Clear of Dream's own.
-constexpr size_t kGenerationsPerSwitch = 3;
+constexpr size_t kGenerationsPerSwitch = 3, kRatesPerRenewal = 16;
 
 bool accepts(Random& random, double log_ratio) { return std::log(random.uniform()) < log_ratio; }
 
@@ -130,7 +130,10 @@ void PosteriorSampler::advance(int threads) {
       if (switching) switch_suspects(chain);
       renew_rates(chain, 1);
       // Smaller renewals keep a chain moving where the proposal is poor.
-      renew_rates(chain, std::pow(problem().solved().size() + 1.0, -chain.random.uniform()));
+      const size_t rates = problem().solved().size();
+      for (size_t done = 0; done <= rates; done += kRatesPerRenewal) {
+        renew_rates(chain, std::pow(rates + 1.0, -chain.random.uniform()));
+      }
     }
   });
   for (size_t chain = 0; dream_ && chain < chains(); ++chain) {

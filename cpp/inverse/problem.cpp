@@ -58,18 +58,33 @@ std::vector<double> Problem::responses(const double* x, size_t rows, int threads
     theta.insert(theta.end(), x, x + model_->thetas());
   }
   model_->responses(theta.data(), rows, plain.data(), threads);
+  return whitened(std::move(plain));
+}
+
+std::vector<double> Problem::whitened(std::vector<double> plain) const {
   if (whitening_.empty()) return plain;
   const size_t outputs = model_->outputs();
-  std::vector<double> whitened(plain.size());
+  std::vector<double> result(plain.size());
   for (size_t start = 0; start < plain.size(); start += outputs) {
-    add_rows(outputs, outputs, &plain[start], {whitening_.data(), outputs}, &whitened[start]);
+    add_rows(outputs, outputs, &plain[start], {whitening_.data(), outputs}, &result[start]);
   }
-  return whitened;
+  return result;
+}
+
+std::vector<double> Problem::predict_linear(const double* responses, const double* x) const {
+  std::vector<double> predicted(model_->outputs());
+  model_->combine(responses, x + model_->thetas(), predicted.data());
+  return predicted;
 }
 
 std::vector<double> Problem::predict(const double* responses, const double* x) const {
-  std::vector<double> predicted(model_->outputs());
-  model_->combine(responses, x + model_->thetas(), predicted.data());
+  std::vector<double> predicted = predict_linear(responses, x);
+  if (const Model* remainder = model_->remainder()) {
+    std::vector<double> more(predicted.size());
+    remainder->evaluate(x, 1, more.data(), 1);
+    more = whitened(std::move(more));
+    for (size_t i = 0; i < more.size(); ++i) predicted[i] += more[i];
+  }
   return predicted;
 }
 
@@ -90,9 +105,12 @@ double Problem::rate_prior_cost(const double* x, const Pattern& active) const {
   return sum;
 }
 
+double Problem::prior_cost(const double* x) const {
+  return searched_prior_cost(x) + rate_prior_cost(x, Pattern(suspects_.size(), true));
+}
+
 double Problem::cost(const double* responses, const double* x) const {
-  return likelihood_.cost(predict(responses, x).data()) + searched_prior_cost(x) +
-         rate_prior_cost(x, Pattern(suspects_.size(), true));
+  return likelihood_.cost(predict(responses, x).data()) + prior_cost(x);
 }
 
 void Problem::add_rate_prior(std::span<const size_t> rates, const double* x,

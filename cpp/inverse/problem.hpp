@@ -68,18 +68,22 @@ class Problem {
   const double* column(const double* responses, std::size_t rate) const {
     return responses + (rate - model_->thetas()) * model_->outputs();
   }
+  std::vector<double> predict_linear(const double* responses, const double* x) const;
   std::vector<double> predict(const double* responses, const double* x) const;
 
   // Minus the log prior of the searched unknowns, and of the active suspects' solved rates.
   double searched_prior_cost(const double* x) const;
   double rate_prior_cost(const double* x, const Pattern& active) const;
-  // Minus the log posterior, with every suspect active.
+  // Minus the log prior and the log posterior, with every suspect active.
+  double prior_cost(const double* x) const;
   double cost(const double* responses, const double* x) const;
 
   // Adds the prior of `rates`, which are the first unknowns of a quadratic about x.
   void add_rate_prior(std::span<const std::size_t> rates, const double* x, Quadratic& cost) const;
 
  private:
+  std::vector<double> whitened(std::vector<double> plain) const;
+
   std::shared_ptr<const LinearModel> model_;
   Likelihood likelihood_;
   std::vector<Unknown> unknowns_;

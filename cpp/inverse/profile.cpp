@@ -42,7 +42,7 @@ std::vector<double> moved(const Problem& problem, std::vector<double> x,
 
 void guess_rates(const Problem& problem, const double* responses, std::vector<double>& x) {
   for (const size_t rate : problem.solved()) x[rate] = problem.unknowns()[rate].axis.lower;
-  const std::vector<double> predicted = problem.predict(responses, x.data());
+  const std::vector<double> predicted = problem.predict_linear(responses, x.data());
   const auto& observations = problem.likelihood().observations();
   double typical = 0;  // Keeps one wrongly low reading from getting all the weight.
   for (const Observation& observation : observations) {

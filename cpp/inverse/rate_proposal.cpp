@@ -70,7 +70,7 @@ Conditional::Conditional(const Problem& problem, const Approximation& approximat
     x_[rates[k]] = 0;
     columns[k] = problem.column(responses, rates[k]);
   }
-  baseline_ = problem.predict(responses, x_.data());
+  baseline_ = problem.predict_linear(responses, x_.data());
   Parabolas parabolas{Vector(baseline_.size()), Vector(baseline_.size())};
   for (size_t i = 0; i < baseline_.size(); ++i) {
     const auto& [precision, shift] = approximation.readings[i];

@@ -8,8 +8,9 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from gcsi_fast._types import Progress
+from gcsi_fast._types import Flags, Floats, Progress
 from gcsi_fast.hypercube import MAX_SEED, whole_number
+from gcsi_fast.models import LinearModel
 from gcsi_fast.threads import thread_count
 
 #: Told a stage's name and the fraction of it that is done.
@@ -24,7 +25,7 @@ class Job:
         self.threads = thread_count(threads)
         self.seconds: dict[str, float] = defaultdict(float)
         self.simulator_runs = 0
-        self._progress = progress or (lambda stage, fraction: None)
+        self.progress = progress or (lambda stage, fraction: None)
         self._uses: dict[str, int] = defaultdict(int)
 
     def random(self, purpose: str) -> np.random.Generator:
@@ -39,9 +40,9 @@ class Job:
     def stage(self, name: str) -> Iterator[Progress]:
         """Times a stage, and gives the function that reports how far it is."""
         started = time.perf_counter()
-        self._progress(name, 0.0)
-        yield lambda fraction: self._progress(name, fraction)
-        self._progress(name, 1.0)
+        self.progress(name, 0.0)
+        yield lambda fraction: self.progress(name, fraction)
+        self.progress(name, 1.0)
         self.seconds[name] += time.perf_counter() - started
 
     def batches(self, count: int, progress: Progress) -> Iterator[slice]:
@@ -51,3 +52,15 @@ class Job:
             yield slice(first, first + size)
             progress(min(1.0, (first + size) / count))
         self.simulator_runs += count
+
+
+def responses_at(
+    model: LinearModel, x: Floats, stage: str, job: Job
+) -> Iterator[tuple[Flags, Floats, Floats]]:
+    """For each theta among the rows of `x`: which rows have it, its unit responses and offset."""
+    thetas, which = np.unique(x[:, : model.inputs - model.rates], axis=0, return_inverse=True)
+    with job.stage(stage) as progress:
+        for batch in job.batches(len(thetas), progress):
+            responses = zip(*model.responses(thetas[batch], threads=job.threads), strict=True)
+            for index, (unit, offset) in enumerate(responses, batch.start):
+                yield which == index, unit, offset

@@ -27,7 +27,9 @@ _PRESSED = 1.45
 _HEAD_ERROR = 0.01
 
 
-def limits_of_data(chains: Chains, prior: Prior, fit: BestFit, job: Job) -> Iterator[Finding]:
+def limits_of_data(
+    chains: Chains, prior: Prior, fit: BestFit, on_solver: bool, job: Job
+) -> Iterator[Finding]:
     site = prior.site
     x = chains.x.reshape(-1, len(prior.unknowns))
     active = chains.active.reshape(len(x), -1)
@@ -68,7 +70,9 @@ def limits_of_data(chains: Chains, prior: Prior, fit: BestFit, job: Job) -> Iter
     mostly = [i for i in shown if counted[:, i].mean() > 0.9]
     groups = _correlated(unit[counted[:, mostly].all(axis=1)][:, mostly])
     if groups:
-        narrowing = _narrowing_by_heads(prior, fit, job)
+        narrowing = (
+            _narrowing_by_heads(prior, fit, job) if on_solver else np.full(len(fit.x), np.nan)
+        )
         for group in groups:
             members = [mostly[i] for i in group]
             yield _trade_off(site, [prior.unknowns[i].name for i in members], narrowing[members])
@@ -162,6 +166,8 @@ def _trade_off(site: Site, names: list[str], narrowing: Floats) -> Finding:
         )
     elif len(set(site.readings.head_well)) == len(site.readings.wells):
         advice = "The water levels, which every well has, do not separate them."
+    elif np.isnan(narrowing).any():
+        advice = "Water levels may separate conductivities; they say nothing of rates or times."
     else:
         advice = "Water levels from these wells would not separate them."
     return Finding(

@@ -33,7 +33,10 @@ def residual_findings(site: Site, fit: BestFit) -> Iterator[Finding]:
     errors, readings = fit.errors, site.readings
     residuals = errors.residuals(fit.predicted)
     well = np.concatenate([readings.well, readings.head_well])
-    for kind, growth, beyond in zip(_KINDS, errors.growth, beyond_chance(fit), strict=True):
+    excess = errors.excess(fit.predicted, fit.linearised.leverage)
+    for kind, growth, (size, _), beyond in zip(
+        _KINDS, errors.growth, excess, beyond_chance(fit), strict=True
+    ):
         own = errors.is_head == (kind == "heads")
         counts = np.maximum(np.bincount(well[own], minlength=len(readings.wells)), 1)
         sizes = np.sqrt(np.bincount(well[own], residuals[own] ** 2, len(counts)) / counts)
@@ -44,7 +47,7 @@ def residual_findings(site: Site, fit: BestFit) -> Iterator[Finding]:
         if growth > MOST_GROWTH:
             yield Finding(
                 "does_not_fit",
-                f"The model does not explain the {kind}: the residuals are {growth:.1f} times the "
+                f"The model does not explain the {kind}: the residuals are {size:.1f} times the "
                 f"stated error. The wells that disagree are {wells}. Check their readings and "
                 "places, the ranges, the list of sources and the stated errors.",
                 names,
@@ -56,7 +59,8 @@ def residual_findings(site: Site, fit: BestFit) -> Iterator[Finding]:
                 f"at {wells}. The error was grown to match, which widens the intervals.",
                 names,
             )
-    stray = np.flatnonzero(abs(residuals[: len(readings.time)]) > _OUTLIER * errors.growth[0])
+    widened = residuals * errors.stated_sigma(fit.predicted) / errors.sigma(fit.predicted)
+    stray = np.flatnonzero(abs(widened[: len(readings.time)]) > _OUTLIER)
     if len(stray):
         named = [f"{readings.wells[well[i]]} at time {readings.time[i]:g}" for i in stray]
         cure = (

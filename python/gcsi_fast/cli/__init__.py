@@ -100,7 +100,10 @@ def identify(
     posterior: Annotated[
         bool, typer.Option(help="Sample the posterior, or find the best fit alone.")
     ] = True,
-    simulator: SimulatorName = "native",
+    simulator: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="native, modflow6 or mt3d. Default: the site's own."),
+    ] = None,
     surrogate: Annotated[
         str,
         typer.Option(metavar="KIND", help="polynomial, or none to run the simulator throughout."),
@@ -109,6 +112,16 @@ def identify(
     max_steps: Annotated[
         int, typer.Option(metavar="N", help="The most steps that each chain may take.")
     ] = 50_000,
+    store: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Keeps MODFLOW's runs. Default: gcsi-runs beside --out."),
+    ] = None,
+    max_runs: Annotated[
+        int | None, typer.Option(metavar="N", help="The most runs of MODFLOW to use.")
+    ] = None,
+    time_limit: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="For each run of MODFLOW.")
+    ] = None,
     seed: Annotated[int, typer.Option(metavar="N", help="One seed gives one result.")] = 0,
     threads: Threads = None,
     quiet: Quiet = False,
@@ -119,7 +132,7 @@ def identify(
     """
     from gcsi_fast.cli import terminal
 
-    with terminal.progress_bars(quiet) as progress:
+    with terminal.messages(quiet), terminal.progress_bars(quiet) as progress:
         result = gcsi_fast.identify(
             site,
             out,
@@ -128,6 +141,9 @@ def identify(
             surrogate=surrogate,
             optimizer=optimizer,
             max_steps=max_steps,
+            store=store,
+            max_runs=max_runs,
+            time_limit=time_limit,
             seed=seed,
             threads=threads,
             progress=progress,

@@ -1,6 +1,8 @@
 """Progress bars, and a result as tables on the terminal."""
 
+import logging
 import math
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,6 +16,24 @@ from gcsi_fast.job import StageProgress
 from gcsi_fast.results import Result
 
 _MOST_ESTIMATES = 60
+
+
+class _Printer(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        # Looked up each time, since the progress bars put their own stream in its place.
+        print(record.getMessage(), file=sys.stderr)
+
+
+@contextmanager
+def messages(quiet: bool) -> Iterator[None]:
+    """Shows what the library logs, such as the number of runs that it plans."""
+    logger, printer = logging.getLogger("gcsi_fast"), _Printer()
+    logger.setLevel(logging.WARNING if quiet else logging.INFO)
+    logger.addHandler(printer)
+    try:
+        yield
+    finally:
+        logger.removeHandler(printer)
 
 
 @contextmanager
@@ -41,13 +61,14 @@ def show(result: Result, folder: Path) -> None:
     console = Console(markup=False, emoji=False, highlight=False)
     site, sampled = result.site, result.posterior is not None
     console.print("".join(filter(str.isprintable, site.title)) or site.label, style="bold")
-    console.print(_estimates(result, sampled))
+    console.print("", _estimates(result, sampled))
     if (hidden := len(result.estimates) - _MOST_ESTIMATES) > 0:
         console.print(f"  ... and {hidden:,} more in estimates.csv")
-    console.print(_sources(result, sampled))
+    console.print("", _sources(result, sampled), "")
     notes = Table.grid(Column(), Column(overflow="fold"), padding=(0, 1))
-    for finding in result.findings:
-        notes.add_row("-", finding.message)
+    stated = [*result.summary["reading_notes"], *result.summary["simulator_notes"]]
+    for message in [finding.message for finding in result.findings] + stated:
+        notes.add_row("-", message)
     console.print(notes)
     size = result.summary["residuals_in_stated_errors"]["concentrations"]
     console.print(
@@ -89,7 +110,11 @@ def _sources(result: Result, sampled: bool) -> Table:
 def _table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
     numbers = (Column(header, justify="right", overflow="fold") for header in headers[1:])
     table = Table(
-        Column(headers[0], overflow="fold"), *numbers, box=box.SIMPLE_HEAD, padding=(0, 1, 0, 0)
+        Column(headers[0], overflow="fold"),
+        *numbers,
+        box=box.SIMPLE_HEAD,
+        show_edge=False,
+        padding=(0, 1, 0, 0),
     )
     for row in rows:
         table.add_row(*row[: len(headers)])
@@ -99,8 +124,9 @@ def _table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
 def _digits(values: Sequence[float], width: float) -> list[str]:
     """The values, rounded to a part of `width` between a tenth and a hundredth."""
     decimals = 1 - math.floor(math.log10(width)) if width > 0 else 0
-    if decimals > 9:
-        return [f"{value:.3g}" for value in values]
+    if decimals > 9 or max(map(abs, values)) >= 1e8:
+        digits = max(math.floor(math.log10(max(map(abs, values)) or 1)) + decimals, 1)
+        return [f"{value:.{digits}e}" if value else "0" for value in values]
     return [f"{round(value, decimals):z,.{max(decimals, 0)}f}" for value in values]
 
 

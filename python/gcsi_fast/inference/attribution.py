@@ -3,14 +3,16 @@
 import numpy as np
 import pandas as pd
 
-from gcsi_fast._types import Flags, Floats
-from gcsi_fast.inference.liability import rates_of, shares, summarised, value_of
-from gcsi_fast.job import Job
+from gcsi_fast._types import Flags, Floats, Integers
+from gcsi_fast.inference.chains import Chains
+from gcsi_fast.inference.liability import rates_of, summarised, value_of
+from gcsi_fast.job import Job, responses_at
+from gcsi_fast.models import LinearModel
 from gcsi_fast.simulators import Probes, Simulator
 from gcsi_fast.site import Range, Site, Unknown
 
-ATTRIBUTED_DRAWS = 80
-_MOST_TIMES = 12
+_DRAWS, _MOST_TIMES = 80, 12
+_STAGE = "Tracing the plumes"
 
 
 def places(site: Site, x: Floats, active: Flags) -> pd.DataFrame | None:
@@ -19,10 +21,7 @@ def places(site: Site, x: Floats, active: Flags) -> pd.DataFrame | None:
     for index, source in enumerate(site.sources):
         if isinstance(source.x, Range) or isinstance(source.y, Range):
             own = x[active[..., index]]
-            xy = [
-                _cell_centres(site, f"{source.name}.{key}", own, axis)
-                for axis, key in enumerate("xy")
-            ]
+            xy = [_binned(site, f"{source.name}.{key}", own, i) for i, key in enumerate("xy")]
             cells, counts = np.unique(np.column_stack(xy), axis=0, return_counts=True)
             table = pd.DataFrame({"source": source.name, "x": cells[:, 0], "y": cells[:, 1]})
             table["probability"] = counts / len(own)
@@ -30,66 +29,91 @@ def places(site: Site, x: Floats, active: Flags) -> pd.DataFrame | None:
     return pd.concat(tables, ignore_index=True) if tables else None
 
 
-def _cell_centres(site: Site, name: str, x: Floats, axis: int) -> Floats:
-    values, quantity, grid = value_of(site, name, x), site.quantities[name], site.built_in[0]
-    if not isinstance(quantity, Unknown) or quantity.step >= grid.cell:
+def _binned(site: Site, name: str, x: Floats, axis: int) -> Floats:
+    """A coordinate at the centres of the site's cells, or else of twentieths of its range."""
+    values, quantity, grid = value_of(site, name, x), site.quantities[name], site.grid
+    if not isinstance(quantity, Unknown):
         return values
-    cell = np.floor((values - grid.origin[axis]) / grid.cell).clip(0, grid.shape[1 - axis] - 1)
-    return np.asarray(grid.origin[axis] + (cell + 0.5) * grid.cell)
+    origin, width, count = quantity.lower, (quantity.upper - quantity.lower) / 20, 20
+    if grid:
+        origin, width, count = grid.origin[axis], grid.cell, grid.shape[1 - axis]
+    if quantity.step >= width:
+        return values
+    return np.asarray(
+        origin + (np.floor((values - origin) / width).clip(0, count - 1) + 0.5) * width
+    )
 
 
-def attribution(site: Site, x: Floats, best: Floats, job: Job) -> pd.DataFrame:
-    """Each source's part in the mean concentration at each well and pump, over the draws `x`.
+def attribution(
+    site: Site, chains: Chains, best: Floats, on_solver: bool, job: Job
+) -> pd.DataFrame:
+    """Each source's part in the mean concentration at each well and pump.
 
     The mean is over the sampling times: a well's own, and for a pump or an unsampled well those of
-    the whole site. A pump of unknown place is taken where the best fit has it.
+    the whole site. Shares are of all that is there, background included. Unless `on_solver`, they
+    come from the chains' own model, which has only the readings and the unknown rates.
     """
-    names, probes = _receptors(site, best)
-    # With every rate unknown, the simulator keeps each source's responses apart.
-    apart = [{**dict(source), "rate": Range(min=0, max=1)} for source in site.sources]
-    simulator = Simulator(site.replace(sources=apart), probes=probes)
-    rates = [rates_of(site, source, x) for source in site.sources]
-    firsts = np.cumsum([0] + [each.shape[1] for each in rates[:-1]])
-    thetas, which = np.unique(
-        x[:, : simulator.inputs - simulator.rates], axis=0, return_inverse=True
-    )
-    mean = np.full((len(x), len(names), len(site.sources)), np.nan)
-    starts, counts = np.unique(probes.point, return_index=True, return_counts=True)[1:]
-    with job.stage("Tracing the plumes") as progress:
-        for batch in job.batches(len(thetas), progress):
-            responses = simulator.responses(thetas[batch], threads=job.threads)[0]
-            for index, unit in enumerate(responses, batch.start):
-                by_place = np.add.reduceat(unit, starts) / counts[:, None]
-                released = np.hstack(rates)[which == index, None, :]
-                mean[which == index] = np.add.reduceat(by_place * released, firsts, axis=2)
-    # Beside a plume the central scheme dips a little below zero.
-    mean = mean[np.isfinite(mean).all(axis=(1, 2))].clip(0)
-    tables = []
-    for index, (name, kind) in enumerate(names):
-        # Shares of a trace that no laboratory could find would be shares of rounding error.
-        found = mean[:, index].sum(axis=1) > 0.01 * site.observations.absolute_error
-        columns = {"place": name, "kind": kind, "source": [each.name for each in site.sources]}
-        tables.append(
-            pd.DataFrame(columns).assign(
-                **summarised("share", shares(mean[found, index])),
-                **summarised("concentration", mean[:, index]),
-            )
+    x = chains.pick(_DRAWS)[0]
+    model: LinearModel = chains.model
+    names = [(well, "well") for well in site.readings.wells]
+    owners, place = [each.owner for each in site.unknowns if each.is_rate], site.readings.well
+    if on_solver:
+        # With every rate unknown, the solver keeps each source's responses apart.
+        apart = site.replace(
+            sources=[{**dict(s), "rate": Range(min=0, max=1)} for s in site.sources]
         )
+        probes = _receptors(site, best)
+        rates = [rates_of(site, source, x) for source in site.sources]
+        x = np.hstack([x[:, : model.inputs - model.rates], *rates])
+        model, place = Simulator(apart, probes=probes), probes.point
+        names += [(pump.name, "pump") for pump in site.pumps]
+        owners = [each.owner for each in apart.unknowns if each.is_rate]
+    sources = [source.name for source in site.sources]
+    belongs = np.array(owners, dtype=str)[:, None] == np.array(sources)
+    parts, totals = _mean_parts(model, x, place, belongs, job)
+
+    tables = []
+    for index in np.unique(place):
+        # Shares of a trace that no laboratory could find would be shares of rounding error.
+        found = totals[:, index] > 0.01 * site.observations.absolute_error
+        name, kind = names[index]
+        table = pd.DataFrame({"place": name, "kind": kind, "source": sources}).assign(
+            **summarised("share", parts[found, index] / totals[found, index, None]),
+            **summarised("concentration", parts[:, index]),
+        )
+        tables.append(table.iloc[np.flatnonzero(belongs.any(axis=0))])
     return pd.concat(tables, ignore_index=True)
 
 
-def _receptors(site: Site, best: Floats) -> tuple[list[tuple[str, str]], Probes]:
+def _mean_parts(
+    model: LinearModel, x: Floats, place: Integers, belongs: Flags, job: Job
+) -> tuple[Floats, Floats]:
+    """(draw, place, source) and (draw, place): each source's concentration, and the whole."""
+    counts = np.maximum(np.bincount(place), 1)
+    parts = np.full((len(x), len(counts), belongs.shape[1] + 1), np.nan)
+    for rows, unit, offset in responses_at(model, x, _STAGE, job):
+        mean = np.zeros((len(counts), model.rates + 1))
+        np.add.at(mean, place, np.column_stack([unit, offset])[: len(place)] / counts[place, None])
+        parts[rows, :, :-1] = (mean[:, :-1] * x[rows, None, model.inputs - model.rates :]) @ belongs
+        parts[rows, :, -1] = mean[:, -1]
+    # Beside a plume a central scheme dips a little below zero.
+    parts = parts[np.isfinite(parts).all(axis=(1, 2))].clip(0)
+    return parts[:, :, :-1], parts.sum(axis=2)
+
+
+def _receptors(site: Site, best: Floats) -> Probes:
+    """The wells, then the pumps; one of unknown place is where the best fit has it."""
     readings = site.readings
     everywhere = np.unique(readings.time)
     if len(everywhere) > _MOST_TIMES:
         everywhere = everywhere[np.linspace(0, len(everywhere) - 1, _MOST_TIMES).astype(int)]
-    names = [(well, "well") for well in readings.wells] + [(p.name, "pump") for p in site.pumps]
     pumps = [[value_of(site, f"{pump.name}.{key}", best) for key in "xy"] for pump in site.pumps]
-    own = [readings.time[readings.well == index] for index in range(len(names))]
+    xy = np.vstack([readings.well_xy, np.reshape(pumps, (-1, 2))])
+    own = [readings.time[readings.well == index] for index in range(len(xy))]
     times = [each if len(each) else everywhere for each in own]
-    return names, Probes(
-        np.vstack([readings.well_xy, np.reshape(pumps, (-1, 2))]),
-        np.repeat(np.arange(len(names)), [len(each) for each in times]),
+    return Probes(
+        xy,
+        np.repeat(np.arange(len(xy)), [len(each) for each in times]),
         np.concatenate(times),
-        whole_cell=range(len(readings.wells), len(names)),
+        whole_cell=range(len(readings.wells), len(xy)),
     )

@@ -89,9 +89,8 @@ def find_best_fit(
                 "aquifer runs dry or a source or pump is outside it; check the ranges"
             )
         fit, linearised, errors = match_errors(simulator, prior, errors, fits[0], job)
-    rivals = [other.x for other in minima[1:] if other.cost <= minima[0].cost + _rival_cost(errors)]
     predicted = simulator.run(fit.x, threads=job.threads)
-    return BestFit(linearised, predicted, errors, fit.converged, rivals)
+    return BestFit(linearised, predicted, errors, fit.converged, rivals_among(minima, errors))
 
 
 def descend(
@@ -169,8 +168,9 @@ def _finishing_limit(best_cost: float, errors: ErrorModel) -> float:
     return best_cost + _RIVAL_COST + abs(best_cost - perfect)
 
 
-def _rival_cost(errors: ErrorModel) -> float:
-    return _RIVAL_COST * max(errors.growth) ** 2
+def rivals_among(minima: list[_core.inverse.Fit], errors: ErrorModel) -> list[Floats]:
+    margin = _RIVAL_COST * max(errors.growth) ** 2
+    return [other.x for other in minima[1:] if other.cost <= minima[0].cost + margin]
 
 
 def _nearest_runs(

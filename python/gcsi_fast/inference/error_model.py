@@ -14,6 +14,9 @@ from gcsi_fast.site import Site
 
 #: Residuals larger than this many stated errors mean that the model does not fit.
 MOST_GROWTH = 3.0
+#: Where it does not fit, a relative error grows no further than this, and the absolute one takes
+#: the rest: with a relative error near 1, predicting nothing at all would explain any reading.
+_MOST_RELATIVE = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,11 +85,16 @@ class ErrorModel:
     def _factor(self) -> Floats:
         return np.where(self.is_head, self.growth[1], self.growth[0])
 
+    @property
+    def _grown_relative(self) -> Floats:
+        most = np.maximum(MOST_GROWTH * self.relative, _MOST_RELATIVE)
+        return np.minimum(self._factor * self.relative, most)
+
     def stated_sigma(self, predicted: Floats) -> Floats:
         return np.hypot(self.relative * predicted, self.absolute)
 
     def sigma(self, predicted: Floats) -> Floats:
-        return self._factor * self.stated_sigma(predicted)
+        return np.hypot(self._grown_relative * predicted, self._factor * self.absolute)
 
     def residuals(self, predicted: Floats) -> Floats:
         """In stated errors. A non-detect has none unless the prediction is above its limit."""
@@ -106,7 +114,7 @@ class ErrorModel:
         independent = self.decorrelation is None
         return _core.inverse.Likelihood(
             self.whitened(self.observed),
-            self._factor * self.relative,
+            self._grown_relative,
             self._factor * self.absolute if independent else np.ones(len(self.observed)),
             self.censored,
             self.heavy_tails,
@@ -123,11 +131,16 @@ class ErrorModel:
     def excess(self, predicted: Floats, leverage: Floats) -> list[tuple[float, float]]:
         """For concentrations and for heads: the residuals' size in stated errors, and their
         degrees of freedom, which are the readings less what the fit has used up of them."""
-        residuals = self.residuals(predicted)
+        return self._excess_over(self.stated_sigma(predicted), predicted, leverage)
+
+    def _excess_over(
+        self, sigma: Floats, predicted: Floats, leverage: Floats
+    ) -> list[tuple[float, float]]:
+        residuals = self.residuals(predicted) * self.stated_sigma(predicted) / sigma
         if self.decorrelation is not None:
             residuals = self.decorrelation @ residuals
         # A non-detect far above its prediction says nothing of the error, and would dilute it.
-        counted = ~self.censored | (self.observed < predicted + self.sigma(predicted))
+        counted = ~self.censored | (self.observed < predicted + self.stated_sigma(predicted))
         sizes = []
         for group in (counted & ~self.is_head, counted & self.is_head):
             freedom = max(float((1 - leverage[group]).sum()), 1.0)
@@ -139,5 +152,12 @@ class ErrorModel:
         return sizes
 
     def grown(self, predicted: Floats, leverage: Floats) -> Self:
-        (concentrations, _), (heads, _) = self.excess(predicted, leverage)
-        return dataclasses.replace(self, growth=(max(concentrations, 1.0), max(heads, 1.0)))
+        """The errors that are as large as the residuals, but no smaller than stated."""
+        grown = dataclasses.replace(self, growth=(1.0, 1.0))
+        for _ in range(100):
+            sizes = grown._excess_over(grown.sigma(predicted), predicted, leverage)
+            first, second = (max(a * b, 1.0) for a, (b, _) in zip(grown.growth, sizes, strict=True))
+            if np.allclose((first, second), grown.growth, rtol=1e-3):
+                break
+            grown = dataclasses.replace(self, growth=(first, second))
+        return grown

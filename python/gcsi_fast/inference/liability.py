@@ -50,11 +50,11 @@ def summarised(name: str, draws: Floats) -> dict[str, Floats]:
     return {name: draws.mean(axis=0), f"{name}_lower": lower, f"{name}_upper": upper}
 
 
-def shares(amounts: Floats) -> Floats:
+def _shares(amounts: Floats) -> Floats:
     """Each row as fractions of its sum, for the rows in which there is something to share."""
     total = amounts.sum(axis=1, keepdims=True)
     some = total[:, 0] > 0
-    return np.asarray(amounts[some] / total[some]).clip(0, 1)
+    return np.asarray(amounts[some] / total[some])
 
 
 def best_fit_sources(site: Site, x: Floats) -> pd.DataFrame:
@@ -88,7 +88,7 @@ def posterior_sources(chains: Chains, prior: Prior, fit: BestFit, job: Job) -> p
 
 def _table(site: Site, mass: Floats) -> pd.DataFrame:
     names = {"source": [source.name for source in site.sources]}
-    return pd.DataFrame({**names, **summarised("mass", mass), **summarised("share", shares(mass))})
+    return pd.DataFrame({**names, **summarised("mass", mass), **summarised("share", _shares(mass))})
 
 
 def _under_other_bounds(

@@ -1,4 +1,4 @@
-"""The posterior: sampled on a surrogate, which is refined until the simulator agrees with it."""
+"""The posterior: sampled on a stand-in, which is refined until the simulator agrees with it."""
 
 import math
 from dataclasses import dataclass
@@ -8,49 +8,14 @@ import numpy as np
 from gcsi_fast._types import Floats
 from gcsi_fast.inference.best_fit import BestFit, Linearised
 from gcsi_fast.inference.chains import Chains
-from gcsi_fast.inference.error_model import ErrorModel
 from gcsi_fast.inference.problem import Prior
+from gcsi_fast.inference.stand_in import AIMED_ERROR, TOLERATED_ERROR, Disagreement, StandIn
 from gcsi_fast.job import Job
 from gcsi_fast.models import LinearModel
-from gcsi_fast.simulators import Simulator
-from gcsi_fast.surrogates.responses import ResponseSurrogate
 
-#: A surrogate's error in standard deviations: what is aimed for, and what can still be relied on.
-AIMED_ERROR, TOLERATED_ERROR = 0.1, 0.25
-_CHECKED_DRAWS, _MOST_ROUNDS, _SEEDS = 48, 6, 400
-#: Where no surrogate will do, sites up to this size are sampled on the simulator, this far.
-_FALLBACK_CELLS, _FALLBACK_STEPS = 10_000, 5000
-
-
-@dataclass(frozen=True)
-class Disagreement:
-    """Between a stand-in and the simulator, over draws from the posterior."""
-
-    #: The root mean square of the differences, each in its reading's standard deviation.
-    readings: float
-    #: The spread of the difference in log likelihood. It bounds how many of its own standard
-    #: deviations any estimate is moved, so it catches small errors that all point one way.
-    likelihood: float
-    #: The share of draws for which only one of the two has a solution.
-    infeasible: float
-
-    @classmethod
-    def between(cls, stand_in: Floats, true: Floats, errors: ErrorModel) -> "Disagreement":
-        both = np.isfinite(stand_in + true).all(axis=1)
-        if not both.any():
-            return cls(0.0, 0.0, 1.0)
-        stand_in, true = stand_in[both], true[both]
-        # Below a detection limit, only what brings a prediction near the limit matters.
-        sigma = np.where(errors.censored, errors.sigma(errors.observed), errors.sigma(true))
-        return cls(
-            float(np.sqrt(np.mean(((stand_in - true) / sigma) ** 2))),
-            float(np.std(errors.cost(stand_in) - errors.cost(true))),
-            1 - float(both.mean()),
-        )
-
-    @property
-    def size(self) -> float:
-        return max(self.readings, self.likelihood, 2.5 * self.infeasible)
+_MOST_ROUNDS = 7
+#: The draws that start new chains, and that new runs are chosen from.
+SEEDS = 400
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,51 +31,35 @@ class Posterior:
         return self.disagreement is None or self.disagreement.size <= TOLERATED_ERROR
 
 
-def sample_posterior(
-    simulator: Simulator,
-    surrogate: ResponseSurrogate | None,
-    prior: Prior,
-    fit: BestFit,
-    most_steps: int,
-    job: Job,
+def sample_checked(
+    stand_in: StandIn, prior: Prior, fit: BestFit, seeds: Floats, most_steps: int, job: Job
 ) -> Posterior:
-    seeds = _laplace_draws(surrogate.model if surrogate else simulator, prior, fit, job)
-    if surrogate is None:
-        return _sample_on_simulator(simulator, prior, fit, seeds, most_steps, job)
-    count = surrogate.points.shape[1]
-    added = min(max(math.comb(count + 2, 2), 12), 12 * count)
-    surrogate.learn_near(seeds[:added])
-    steps, burn_in, last_size = 0, _burn_in(prior, most_steps), math.inf
+    """`seeds` are rows of inputs that are roughly like the posterior."""
+    steps, last_size = 0, math.inf
     for remaining in reversed(range(_MOST_ROUNDS)):
-        chains = Chains(surrogate.model, prior, fit, seeds, burn_in, job)
-        x, true, disagreement = _check(chains, simulator, fit, job)
-        stalled = disagreement.size > 0.7 * last_size and disagreement.size <= TOLERATED_ERROR
+        chains = Chains(stand_in.model, prior, fit, seeds, _burn_in(prior, most_steps), job)
+        chains.extend(min(3 * chains.steps, most_steps - steps))
+        seeds = chains.pick(SEEDS)[0]
+        disagreement = stand_in.check(seeds)
+        stalled = disagreement.size > 0.7 * last_size
+        last_size, spent = disagreement.size, chains.steps
         wanted = TOLERATED_ERROR if stalled or not remaining else AIMED_ERROR
+        # A long run is worth its time only on a stand-in that is likely to pass.
         if disagreement.size <= wanted and not chains.settled:
             chains, spent = _converge(chains, prior, fit, most_steps - steps, job)
-            steps += spent
-            x, true, disagreement = _check(chains, simulator, fit, job)
-            wanted = TOLERATED_ERROR
-        else:
-            steps += chains.steps
-        seeds, last_size = chains.pick(_SEEDS)[0], disagreement.size
-        if disagreement.size <= wanted or not remaining or steps + chains.steps > most_steps:
+            seeds, wanted = chains.pick(SEEDS)[0], TOLERATED_ERROR
+            disagreement = stand_in.check(seeds)
+        steps += spent
+        more = remaining and most_steps - steps >= _burn_in(prior, most_steps) + 500
+        if disagreement.size <= wanted or not more or not stand_in.learn(seeds):
             break
-        table = Disagreement.between(surrogate.tabulated(x[:8]), true[:8], fit.errors)
-        if table.size > AIMED_ERROR / 2 or not count:
-            surrogate.refine_table(seeds)
-        added = min(math.ceil(1.5 * added), _SEEDS)
-        surrogate.learn_near(np.vstack([x[:added], seeds[: max(added - len(x), 0)]]))
-    posterior = Posterior(chains, disagreement, steps)
-    if posterior.accurate or simulator.layout.zone.size > _FALLBACK_CELLS:
-        return posterior
-    return _sample_on_simulator(simulator, prior, fit, seeds, min(most_steps, _FALLBACK_STEPS), job)
+    return Posterior(chains, disagreement, steps)
 
 
-def _sample_on_simulator(
-    simulator: Simulator, prior: Prior, fit: BestFit, seeds: Floats, most_steps: int, job: Job
+def sample_directly(
+    model: LinearModel, prior: Prior, fit: BestFit, seeds: Floats, most_steps: int, job: Job
 ) -> Posterior:
-    chains = Chains(simulator, prior, fit, seeds, _burn_in(prior, most_steps), job)
+    chains = Chains(model, prior, fit, seeds, _burn_in(prior, most_steps), job)
     chains, steps = _converge(chains, prior, fit, most_steps, job)
     return Posterior(chains, None, steps)
 
@@ -127,44 +76,26 @@ def _converge(
     only, so chains that mix slowly start again from where they are, with a longer one."""
     spent = 0
     while True:
-        left, patience = most_steps - spent, 500 + 8 * chains.burn_in
+        left, patience = most_steps - spent, 500 + 5 * chains.burn_in
         chains.extend(min(patience, left))
         if chains.converged or not prior.searched or left < 4 * patience:
             chains.extend(left)
             return chains, spent + chains.steps
         spent += chains.steps
-        seeds = chains.pick(_SEEDS)[0]
-        chains = Chains(chains.model, prior, fit, seeds, 5 * chains.burn_in, job)
+        chains = Chains(chains.model, prior, fit, chains.pick(SEEDS)[0], 4 * chains.burn_in, job)
 
 
-def _laplace_draws(model: LinearModel, prior: Prior, fit: BestFit, job: Job) -> Floats:
+def laplace_draws(model: LinearModel, prior: Prior, fit: BestFit, job: Job) -> Floats:
     """Points around the best fit and its rivals, spread somewhat wider than the posterior."""
     modes = [fit.linearised]
     modes += [Linearised.at(x, model, prior, fit.errors, job) for x in fit.rivals[:7]]
     modes = [mode for mode in modes if np.isfinite(mode.covariance).all()]
     random = job.random("starts")
     levels = np.array([each.step / (each.upper - each.lower) for each in prior.unknowns])
-    unit = np.empty((_SEEDS, len(levels)))
+    unit = np.empty((SEEDS, len(levels)))
     for index, mode in enumerate(modes):
         own = unit[index :: len(modes)]
         variances, directions = np.linalg.eigh(mode.covariance)
         spread = (random.normal(size=own.shape) * np.sqrt(variances.clip(0))) @ directions.T
         own[:] = prior.unit(mode.x) + 1.5 * spread + 0.4 * levels * random.normal(size=own.shape)
     return prior.value(abs((unit + 1) % 2 - 1))
-
-
-def _check(
-    chains: Chains, simulator: Simulator, fit: BestFit, job: Job
-) -> tuple[Floats, Floats, Disagreement]:
-    """Fresh draws, the simulator's predictions for them, and how far the surrogate's are off."""
-    x = chains.pick(_CHECKED_DRAWS)[0]
-    thetas, which = np.unique(
-        x[:, : simulator.inputs - simulator.rates], axis=0, return_inverse=True
-    )
-    true = np.empty((len(x), simulator.outputs))
-    with job.stage("Checking draws on the simulator") as progress:
-        for batch in job.batches(len(thetas), progress):
-            responses = zip(*simulator.responses(thetas[batch], threads=job.threads), strict=True)
-            for index, (unit, offset) in enumerate(responses, batch.start):
-                true[which == index] = x[which == index, thetas.shape[1] :] @ unit.T + offset
-    return x, true, Disagreement.between(chains.model(x, threads=job.threads), true, fit.errors)

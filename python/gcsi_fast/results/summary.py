@@ -1,41 +1,41 @@
 """summary.json: the verdict, the checks' figures, and all that is needed to repeat a run."""
 
 import dataclasses
+import json
 import math
 import platform
-from collections.abc import Mapping
 from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 
-from gcsi_fast.checks.residuals import fits
-from gcsi_fast.inference.best_fit import BestFit
+from gcsi_fast.checks.review import Review
 from gcsi_fast.inference.posterior import Posterior
+from gcsi_fast.inference.with_solver import Inference
 from gcsi_fast.job import Job
 from gcsi_fast.results.result import FORMAT_VERSION
+from gcsi_fast.simulators import FullRuns
 from gcsi_fast.site import Site
-from gcsi_fast.surrogates.responses import ResponseSurrogate
 
 
 def summary_of(
     site: Site,
-    fit: BestFit,
-    surrogate: ResponseSurrogate | None,
-    posterior: Posterior | None,
+    inference: Inference,
+    checks: Review,
+    runs: FullRuns | None,
     job: Job,
-    more: Mapping[str, Any],
 ) -> dict[str, Any]:
-    readings = site.readings
+    readings, fit, posterior = site.readings, inference.fit, inference.posterior
     sizes = [size for size, _ in fit.errors.excess(fit.predicted, fit.linearised.leverage)]
     kinds = ["concentrations", "heads"] if len(readings.head) else ["concentrations"]
     packages = ("gcsi_fast", "numpy", "onnxruntime")
-    return {
+    summary = {
         "format_version": FORMAT_VERSION,
         "title": site.title,
         "seed": job.seed,
-        "fits": fits(fit),
-        **more,
+        **dataclasses.asdict(checks),
+        "reading_notes": site.reading_notes,
+        "simulator_notes": runs.notes if runs else (),
         "units": dict(site.units),
         "readings": {
             "concentrations": len(readings.time),
@@ -44,18 +44,17 @@ def summary_of(
         },
         "residuals_in_stated_errors": dict(zip(kinds, sizes, strict=False)),
         "error_growth": dict(zip(kinds, fit.errors.growth, strict=False)),
-        "surrogate": _surrogate(surrogate) if surrogate and surrogate.validation else None,
+        "surrogate": inference.surrogate or None,
         "sampling": _sampling(posterior) if posterior else None,
-        "simulator_runs": job.simulator_runs,
+        "simulator_runs": runs.counts.new + runs.counts.reused if runs else job.simulator_runs,
+        "runs": runs.counts._asdict() if runs else None,
         "threads": job.threads,
         "timings": {stage: round(seconds, 3) for stage, seconds in job.seconds.items()},
         "input_hashes": site.input_hashes,
         "versions": {"python": platform.python_version()} | {p: version(p) for p in packages},
     }
-
-
-def _surrogate(surrogate: ResponseSurrogate) -> dict[str, Any]:
-    return {"degree": surrogate.degree, "runs": len(surrogate.points), **surrogate.validation}
+    # As it will be when read back: lists for tuples, and Python's own numbers.
+    return dict(json.loads(json.dumps(summary)))
 
 
 def _sampling(posterior: Posterior) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from gcsi_fast.simulators.choice import SimulatorChoice, runs_externally
 from gcsi_fast.simulators.full_runs import FullRuns
 from gcsi_fast.simulators.native import Fields, Probes, Simulator
-from gcsi_fast.simulators.prediction import as_site, check_simulator, simulate
+from gcsi_fast.simulators.prediction import as_site, simulate
 
 __all__ = [
     "Fields",
@@ -12,7 +12,6 @@ __all__ = [
     "Simulator",
     "SimulatorChoice",
     "as_site",
-    "check_simulator",
     "runs_externally",
     "simulate",
 ]

@@ -13,16 +13,11 @@ from gcsi_fast.simulators.full_runs import FullRuns
 from gcsi_fast.simulators.native import Simulator
 from gcsi_fast.site import Site, load_site
 from gcsi_fast.site.unknowns import Values
-from gcsi_fast.tables import quoted, write_table
+from gcsi_fast.tables import write_table
 
 
 def as_site(site: Site | str | PathLike[str]) -> Site:
     return site if isinstance(site, Site) else load_site(site)
-
-
-def check_simulator(name: str) -> None:
-    if name != "native":
-        raise InputError(f'the simulator {quoted(name)} is not available; use "native"')
 
 
 def simulate(

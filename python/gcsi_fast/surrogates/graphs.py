@@ -1,4 +1,4 @@
-"""Polynomial surrogates as ONNX graphs, in float64."""
+"""Surrogates as ONNX graphs, in float64."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -90,3 +90,17 @@ def prediction_graph(amplitudes: Polynomial, modes: Floats, metadata: Mapping[st
         row = graph.add("Unsqueeze", graph.columns("x", thetas, thetas + rates), [1])
         graph.add("Add", graph.add("Squeeze", graph.add("MatMul", row, responses), [1]), offset)
     return graph.finish(thetas + rates, outputs, metadata)
+
+
+def kernel_graph(
+    centre: Floats, scaling: Floats, nodes: Floats, weights: Floats, value: Floats, slopes: Floats
+) -> bytes:
+    """Gaussian kernels at `nodes` in `(x - centre) @ scaling`, and a plane about the centre."""
+    graph = _Graph()
+    offset = graph.add("Sub", "x", centre)
+    z = graph.add("MatMul", offset, scaling)
+    own = graph.add("MatMul", graph.add("Mul", z, z), np.full((len(centre), 1), -0.5))
+    mixed = graph.add("Add", graph.add("MatMul", z, nodes.T), -(nodes**2).sum(axis=1) / 2)
+    kernels = graph.add("MatMul", graph.add("Exp", graph.add("Add", mixed, own)), weights)
+    graph.add("Add", kernels, graph.add("Add", graph.add("MatMul", offset, slopes), value))
+    return graph.finish(len(centre), len(value), {})

@@ -45,7 +45,10 @@ class Polynomial:
     coefficients: Floats
 
     def __call__(self, x: Floats) -> Floats:
-        return _terms(self.scaling(x), self.degree) @ self.coefficients
+        return self.terms(x) @ self.coefficients
+
+    def terms(self, x: Floats) -> Floats:
+        return _terms(self.scaling(x), self.degree)
 
 
 def recipes(inputs: int, degree: int) -> list[tuple[list[int], list[int]]]:
@@ -76,7 +79,7 @@ def fit_polynomial(
     runs, inputs = x.shape
     sizes = [
         size
-        for degree in range(MAX_DEGREE + 1)
+        for degree in range(MAX_DEGREE + 1 if inputs else 1)
         if (size := math.comb(inputs + degree, degree)) <= min(max(runs / 1.25, 1), MAX_TERMS)
     ]
     terms = _terms(scaling(x), len(sizes) - 1)

@@ -40,6 +40,8 @@ class ResponseSurrogate:
         self._simulator, self._sigma, self._job = simulator, sigma, job
         self._unknowns = aquifer_unknowns(simulator.site)
         self._scaling = Scaling.of(self._unknowns)
+        #: The largest release that matters: at first, the largest possible.
+        self._rate = max(bounds_of(r)[1] for each in simulator.site.sources for r in each.rates)
         count = len(self._unknowns)
         size = min(max(2 * math.comb(count + 3, 3), 16), 25 * count) or 1
         self._most_entries = min(_TABLE_ENTRIES, _DESIGN_ENTRIES / size)
@@ -51,7 +53,7 @@ class ResponseSurrogate:
         self._tables: list[NDArray[np.floating]] = []
         self._important = np.empty(0, dtype=bool)
         #: How the first design's fit did on runs that it had not seen.
-        self.validation: dict[str, float] = {}
+        self._validation: dict[str, float] = {}
 
         self._add(*self._design(size), important=False)
         self._fit()
@@ -59,20 +61,25 @@ class ResponseSurrogate:
             points, tables = self._design(max(size // 5, 8))
             self._validate(points, tables)
             self._add(points, tables, important=False)
-            if self.validation["error"] <= _GOOD_ENOUGH or len(self.points) > 2 * size:
+            if self._validation["error"] <= _GOOD_ENOUGH or len(self.points) > 2 * size:
                 break
             self._add(*self._design(size), important=False)
             self._fit()
 
-    @property
-    def degree(self) -> int | None:
-        return self._polynomial.degree if self._polynomial else None
+    def figures(self) -> dict[str, float]:
+        if not self._polynomial:
+            return {}
+        return {"degree": self._polynomial.degree, "runs": len(self.points), **self._validation}
 
     def learn_near(self, x: Floats) -> None:
         """Adds runs at these rows of inputs, and fits again so as to be closest there."""
         if self._unknowns:
             points = np.unique(x[:, : len(self._unknowns)], axis=0)
             self._add(*self._simulate(points), important=True)
+            site = self._simulator.site
+            known = [r for each in site.sources for r in each.rates if isinstance(r, float)]
+            drawn = x[:, x.shape[1] - self._simulator.rates :]
+            self._rate = float(drawn.max(initial=max(known, default=0))) or self._rate
             self._fit()
 
     def refine_table(self, x: Floats) -> None:
@@ -173,7 +180,7 @@ class ResponseSurrogate:
         error = self.model(x, threads=1)[:, :count] - true
         both = np.isfinite(error)
         scale = max(float(np.linalg.norm(true[both])), np.finfo(float).tiny)
-        self.validation = {
+        self._validation = {
             "held_out_runs": len(points),
             "error": float(np.linalg.norm(error[both])) / scale,
         }
@@ -181,9 +188,8 @@ class ResponseSurrogate:
     def _importance(self) -> Floats:
         """Roughly, how many standard deviations a unit of each entry of a table is worth."""
         site = self._simulator.site
-        rate = max(bounds_of(rate)[1] for source in site.sources for rate in source.rates)
         weights: Floats = np.full(
-            self._layout.size, rate / np.median(self._sigma[: len(site.readings.time)])
+            self._layout.size, self._rate / np.median(self._sigma[: len(site.readings.time)])
         )
         weights[: len(self._sigma)] = 1 / self._sigma
         weights[-1] = 10 / max(table[-1] for table in self._tables)
@@ -207,7 +213,7 @@ class ResponseSurrogate:
         parts = [slice(first, first + 20_000) for first in range(0, len(centre), 20_000)]
 
         def deviations(part: slice) -> Floats:
-            return np.array([table[part] for table in self._tables]) - centre[part]
+            return np.asarray(np.array([table[part] for table in self._tables]) - centre[part])
 
         # All that a fit needs of the tables is their products with each other.
         products = np.zeros((runs, runs))

@@ -1,0 +1,135 @@
+"""An inversion on MODFLOW or on a user's function, in as few runs as it can."""
+
+import math
+
+import numpy as np
+
+from gcsi_fast import _core
+from gcsi_fast._types import Floats
+from gcsi_fast.errors import InputError
+from gcsi_fast.inference.best_fit import BestFit, rivals_among, search
+from gcsi_fast.inference.error_model import ErrorModel
+from gcsi_fast.inference.full_run_fit import FullRunFit
+from gcsi_fast.inference.posterior import SEEDS, laplace_draws, sample_checked, sample_directly
+from gcsi_fast.inference.problem import Prior
+from gcsi_fast.inference.stand_in import Disagreement
+from gcsi_fast.inference.with_solver import Inference, Options, infer_with_solver
+from gcsi_fast.job import Job
+from gcsi_fast.models import LinearModel
+from gcsi_fast.simulators.full_runs import FullRuns
+from gcsi_fast.surrogates.correction import Plane, corrected
+from gcsi_fast.surrogates.planned_runs import PlannedRuns
+from gcsi_fast.surrogates.superposition import Superposition
+
+#: The draws in one check, and the fewest that say anything.
+_CHECKED, _LEAST_CHECKED = 12, 4
+
+
+class ProgramStandIn:
+    """A cheap model, corrected by the full runs that have been made within the posterior."""
+
+    def __init__(
+        self,
+        base: LinearModel,
+        plane: Plane,
+        fit: BestFit,
+        wide: Floats,
+        runs: PlannedRuns,
+        superposition: Superposition | None,
+    ) -> None:
+        """`wide` holds points spread more widely than the posterior."""
+        self._base, self._plane, self._fit, self._wide = base, plane, fit, wide
+        self._runs, self._superposition = runs, superposition
+        self._x, self._y = fit.x[None], fit.predicted[None]
+        self._added = 0
+        self.model = plane.added_to(base)
+
+    def check(self, draws: Floats) -> Disagreement:
+        x, y = self._run(draws[: int(min(_CHECKED, self._runs.remaining))], "Checking the draws")
+        return Disagreement.between(self.model(x, threads=1), y, self._fit.errors)
+
+    def learn(self, draws: Floats) -> bool:
+        spare = self._runs.remaining - _CHECKED
+        if spare < _LEAST_CHECKED - _CHECKED:
+            return False
+        fresh = draws[_CHECKED:][: int(max(min(self._added, spare), 0))]
+        self._added = math.ceil(1.5 * self._added) or draws.shape[1] + 4
+        linear = self._superposition
+        # Where the model is linear, only theta needs learning, and unit releases do that best.
+        points = len(fresh) // linear.runs_per_point if linear and linear.linear else 0
+        if linear and linear.smooth and points > len(linear.smooth):
+            linear.learn_near(fresh[:points])
+            self._base, centre = linear.model, self._fit.x
+            value = self._fit.predicted - self._base(centre[None], threads=1)[0]
+            self._plane = Plane(centre, value, np.zeros_like(self._plane.slopes))
+        else:
+            self._run(fresh, "Adding runs where the posterior lies")
+        sigma = self._fit.errors.sigma(self._fit.predicted)
+        spread = np.vstack([draws, self._wide[: len(draws) // 10]])
+        self.model = corrected(self._base, self._plane, self._x, self._y, spread, sigma)
+        return True
+
+    def _run(self, x: Floats, stage: str) -> tuple[Floats, Floats]:
+        """The runs that succeed. One that fails says nothing of the stand-in, and is left out."""
+        y = self._runs(x, stage) if len(x) else self._y[:0]
+        done = np.isfinite(y).all(axis=1)
+        self._x, self._y = np.vstack([self._x, x[done]]), np.vstack([self._y, y[done]])
+        return x[done], y[done]
+
+
+def infer_with_program(
+    full_runs: FullRuns, cheap: bool, prior: Prior, errors: ErrorModel, options: Options, job: Job
+) -> Inference:
+    """`cheap` says that the simulator is a function, whose runs need not be counted so closely."""
+    runs, site = PlannedRuns(full_runs, job), prior.site
+    if options.surrogate == "none" and not cheap:
+        raise InputError(
+            f"sampling on {full_runs.name} itself would take tens of thousands of runs; "
+            "leave the surrogate at its default"
+        )
+    reserve, count = _CHECKED * options.posterior, len(prior.unknowns)
+    least = 2 + _LEAST_CHECKED * options.posterior
+    superposition, seeds = None, None
+    if site.grid and not cheap:
+        # The built-in solver solves the same equations, so MODFLOW only has to correct it.
+        runs.announce(least, 4 + 2 * reserve)
+        first = infer_with_solver(prior, errors, options, job)
+        base, start, rivals, errors = first.model, first.fit.x, first.fit.rivals, first.fit.errors
+        seeds = first.posterior.chains.pick(SEEDS)[0] if first.posterior else None
+        differences, figures = False, first.surrogate
+    else:
+        superposition = Superposition(runs, errors.sigma(errors.observed), cheap)
+        likely = superposition.first_runs + 3 * (count + 2) + 2 * reserve
+        runs.announce(superposition.first_runs + least, likely)
+        superposition.build()
+        base = superposition.model
+        minima = search(prior.problem(base, errors), prior, options.optimizer, job)
+        start, rivals = minima[0].x, rivals_among(minima, errors)
+        differences = bool(superposition.smooth) or not superposition.linear
+        figures = {"linear": superposition.linear, "nonlinearity": superposition.nonlinearity}
+
+    held_back = int(min(reserve, runs.remaining // 3))
+    fitter = FullRunFit(base, runs, prior, errors, job)
+    fit, plane = fitter.finish(start, rivals, differences, max(held_back, least - 2))
+    model, posterior = plane.added_to(base), None
+    if options.posterior:
+        wide = laplace_draws(model, prior, fit, job)
+        seeds = wide if seeds is None else seeds
+        if options.surrogate == "none":
+            exact = _exact(base, plane, full_runs)
+            alone = Job(job.seed, 1, job.progress)  # A user's function need not be thread-safe.
+            posterior = sample_directly(exact, prior, fit, seeds, options.max_steps, alone)
+        else:
+            stand_in = ProgramStandIn(base, plane, fit, wide, runs, superposition)
+            posterior = sample_checked(stand_in, prior, fit, seeds, options.max_steps, job)
+        model = posterior.chains.model
+    return Inference(fit, posterior, model, figures)
+
+
+def _exact(base: LinearModel, plane: Plane, runs: FullRuns) -> LinearModel:
+    """The simulator itself, with the cheap model to steer the proposals."""
+
+    def remainder(x: Floats) -> Floats:
+        return runs(x, None) - base(x, threads=1) - plane(x)
+
+    return plane.added_to(base, _core.FunctionModel(remainder, base.inputs, base.outputs))

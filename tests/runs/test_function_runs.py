@@ -5,7 +5,7 @@ import threading
 
 import numpy as np
 import pytest
-from fake_program import rates, tiny_site
+from fake_program import FakeProgram, rates, tiny_site
 from numpy.testing import assert_array_equal
 
 from gcsi_fast import FullRuns, InputError, simulate
@@ -76,6 +76,11 @@ def test_simulate_runs_a_function_with_parameters_of_its_own():
 
     table = simulate(site, {"model.gain": 2, "S.rate": 3}, simulator=function)
     assert_array_equal(table.concentration, 6 * table.time)
+
+
+def test_simulate_passes_on_what_a_program_assumed(tmp_path):
+    table = simulate(SITE, {"S.rate": 3}, simulator=FakeProgram(tmp_path))
+    assert table.attrs["notes"] == list(FakeProgram.notes)
 
 
 def test_the_choice_must_suit_the_site():

@@ -133,6 +133,22 @@ def test_a_dry_aquifer_fails_with_the_cure():
         simulate(site, {"S.rate": 1}, simulator="modflow6")
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a shell")
+@pytest.mark.parametrize("output", ["flow.hds", "flow.bud", "cells.csv"])
+def test_an_output_cut_short_fails_its_own_run_and_no_other(tmp_path, monkeypatch, mf6, output):
+    cut = f"import os; os.truncate('{output}', os.path.getsize('{output}') - 3)"
+    (tmp_path / "mf6").write_text(
+        f'#!/bin/sh\n"{mf6}" || exit\n'
+        f'if [ -f {output} ] && mkdir "{tmp_path}/once"; then "{sys.executable}" -c "{cut}"; fi\n'
+    )
+    (tmp_path / "mf6").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    site = tiny_site(aquifer={"recharge": 0.001}, **pump(70, 10, 2))
+    with FullRuns(site.with_observations(relative_error=0.05), "modflow6", workers=1) as runs:
+        assert np.isnan(runs(rates(1, 2))).any(axis=1).tolist() == [True, False]
+        assert output in runs.last_failure
+
+
 def test_an_export_runs_alone_and_matches_the_exact_results(cases, tmp_path, mf6):
     case, result, out = cases / "unknown-location", tmp_path / "result", tmp_path / "a model"
     result.mkdir()

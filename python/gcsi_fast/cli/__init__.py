@@ -73,6 +73,8 @@ def simulate(
 ) -> None:
     """Predict the site's readings from given values."""
     table = gcsi_fast.simulate(site, values, out, simulator=simulator, threads=threads)
+    for note in table.attrs["notes"]:
+        typer.echo(f"Note: {note}", err=True)
     if not quiet:
         typer.echo(f"Wrote {len(table):,} concentrations to {out}.")
 

@@ -32,7 +32,8 @@ def simulate(
 
     `values` gives every unknown, as a dict or a `parameter,value` table. The result is also
     written to `out`, if given. `simulator` is "native", "modflow6", "mt3d" or a function; by
-    default, the site's own [model] if it has one, and otherwise the built-in solver.
+    default, the site's own [model] if it has one, and otherwise the built-in solver. What had to be
+    assumed about a model, such as its units, is listed in the table's `attrs["notes"]`.
     """
     site = as_site(site)
     is_external = runs_externally(site, simulator)
@@ -48,9 +49,9 @@ def simulate(
         # One run cannot be told from a hung one by its length, and its caller is there to stop it.
         limit = None if callable(simulator) else math.inf
         with FullRuns(site, simulator, time_limit=limit) as runs:
-            predicted = runs.run(site.values(values))
+            predicted, notes = runs.run(site.values(values)), list(runs.notes)
     else:
-        predicted = Simulator(site).run(values, threads=threads)
+        predicted, notes = Simulator(site).run(values, threads=threads), []
     table = pd.DataFrame(
         {
             "well": np.array(readings.wells)[readings.well],
@@ -58,6 +59,7 @@ def simulate(
             "concentration": predicted[: len(readings.time)],
         }
     )
+    table.attrs["notes"] = notes
     if out is not None:
         write_table(table, out)
     return table

@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 from flopy import mf6
-from flopy.utils import HeadFile
+from flopy.utils import CellBudgetFile, HeadFile
 
 from gcsi_fast._types import Floats, Integers
 from gcsi_fast.simulators.grid_model.cells import cell_id
 from gcsi_fast.simulators.grid_model.scenario import Scenario
 from gcsi_fast.simulators.grid_model.seepage import Seepage
+from gcsi_fast.simulators.program import RunError
 from gcsi_fast.site import Layout
 
 HEADS, BUDGET, PLUMES = "flow.hds", "flow.bud", "transport.ucn"
@@ -139,6 +140,21 @@ def read_maps(file: Path, text: str) -> Floats:
     """A saved field at each time, with row 0 in the south."""
     with HeadFile(file, text=text, precision="double") as saved:
         return np.asarray(saved.get_alldata()[:, 0, ::-1], dtype=float)
+
+
+def check_flow(folder: Path, fixed_cells: int) -> None:
+    """Raises RunError unless the files that transport will read are whole."""
+    try:
+        read_maps(folder / HEADS, "head")
+        with CellBudgetFile(folder / BUDGET, precision="double") as budget:
+            last = budget.get_nrecords() - 1
+            # Of the packages, MODFLOW writes the fixed heads last.
+            is_whole = b"CHD" in budget.recordarray["text"][last]
+            is_whole &= len(budget.get_record(last)) == fixed_cells
+    except (OSError, EOFError, ValueError, IndexError):
+        is_whole = False
+    if not is_whole:
+        raise RunError(f"mf6 left {HEADS} or {BUDGET} incomplete")
 
 
 def _add_solver(simulation: Any, model: Any, **settings: Any) -> None:

@@ -85,6 +85,7 @@ class GridProgram:
                 packages.add_flow(simulation, scenario, nogrb=True)
                 simulation.write_simulation(silent=True)
             workspace.execute([self._mf6], folder)
+            packages.check_flow(folder, len(scenario.layout.fixed_cells))
 
         flow = workspace.shared(digest([values.get(name) for name in self._flow_names]), solve_flow)
         (head,) = packages.read_maps(flow / packages.HEADS, "head")

@@ -61,9 +61,11 @@ class Gauges:
         """Concentrations, then heads. A dry cell gives a probe NaN, and fails a well's run."""
         point, time = np.asarray(self._probes.point), np.asarray(self._probes.time, dtype=float)
         concentration = np.empty(len(time))
-        for index in np.unique(point):
+        order = np.argsort(point)
+        indices, firsts = np.unique(point[order], return_index=True)
+        for index, own in zip(indices, np.split(order, firsts)[1:], strict=True):
             series = self._series(record, record.concentration, index)
-            concentration[point == index] = np.interp(time[point == index], record.times, series)
+            concentration[own] = np.interp(time[own], record.times, series)
         heads = [self._head(record, index) for index in self._probes.head_point]
         predicted: Floats = np.concatenate([concentration, heads])
         if self._must_be_wet and not (finite := np.isfinite(predicted)).all():

@@ -1,6 +1,7 @@
 """A subprocess that never outlives the Python that started it."""
 
 import os
+import signal
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
@@ -25,6 +26,8 @@ def started(
         if sys.platform != "win32":
             guard = subprocess.Popen(_GUARD, stdin=subprocess.PIPE, process_group=0)
             group = stack.enter_context(guard).pid
+            # A fork elsewhere in this Python could be holding the pipe open.
+            stack.callback(os.killpg, group, signal.SIGKILL)
         try:
             process = subprocess.Popen(
                 command,

@@ -147,7 +147,7 @@ def check_flow(folder: Path, fixed_cells: int) -> None:
     try:
         read_maps(folder / HEADS, "head")
         with CellBudgetFile(folder / BUDGET, precision="double") as budget:
-            last = budget.get_nrecords() - 1
+            last = len(budget.recordarray) - 1
             # Of the packages, MODFLOW writes the fixed heads last.
             is_whole = b"CHD" in budget.recordarray["text"][last]
             is_whole &= len(budget.get_record(last)) == fixed_cells

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from gcsi_fast.errors import InputError as InputError
     from gcsi_fast.examples import example as example
+    from gcsi_fast.forecasts import Forecast as Forecast
+    from gcsi_fast.forecasts import forecast as forecast
     from gcsi_fast.hypercube import latin_hypercube as latin_hypercube
     from gcsi_fast.inference.optimize import OptimizeResult as OptimizeResult
     from gcsi_fast.inference.optimize import minimize as minimize
@@ -41,6 +43,7 @@ if TYPE_CHECKING:
 _EXPORTS = {
     "errors": ["InputError"],
     "examples": ["example"],
+    "forecasts": ["Forecast", "forecast"],
     "inference.sample": ["Samples", "sample"],
     "models": ["Misfit", "Model"],
     "surrogates.onnx_model": ["OnnxModel"],

@@ -7,9 +7,9 @@ from typing import Annotated
 import typer
 
 import gcsi_fast
+from gcsi_fast.cli.forecasting import forecast
+from gcsi_fast.cli.options import BAD_INPUT, UNRELIABLE, Quiet, Seed, Threads
 from gcsi_fast.errors import InputError
-
-BAD_INPUT, UNRELIABLE = 2, 3
 
 app = typer.Typer(
     help="Groundwater contaminant source identification: who released how much, where and when.",
@@ -21,8 +21,6 @@ app = typer.Typer(
 
 SiteFile = Annotated[Path, typer.Argument(metavar="SITE", help="The site file.")]
 SimulatorName = Annotated[str, typer.Option(metavar="NAME", help="native: the built-in solver.")]
-Threads = Annotated[int | None, typer.Option(metavar="N", help="Default: every usable core.")]
-Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Print only errors and warnings.")]
 
 
 def _print_version(asked: bool) -> None:
@@ -124,7 +122,7 @@ def identify(
     time_limit: Annotated[
         float | None, typer.Option(metavar="SECONDS", help="For each run of MODFLOW.")
     ] = None,
-    seed: Annotated[int, typer.Option(metavar="N", help="One seed gives one result.")] = 0,
+    seed: Seed = 0,
     threads: Threads = None,
     quiet: Quiet = False,
 ) -> None:
@@ -157,6 +155,9 @@ def identify(
         cause = cause if result.fits else "the model does not fit the readings"
         typer.echo(f"Do not rely on the result in {out}: {cause}.", err=True)
         raise typer.Exit(UNRELIABLE)
+
+
+app.command()(forecast)
 
 
 def main() -> None:

@@ -27,6 +27,7 @@ FONT_SIZE = 8
 BLUE, SKY, VERMILION, GREEN = "#0072b2", "#56b4e9", "#d55e00", "#009e73"
 INK, GREY, PALE, BAND = "#1c2430", "#6b7480", "#e3e6ea", "#b9dcf2"
 _LONGEST_NAME = 26
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _OTHER_SCRIPTS = (
     "Noto Sans CJK JP",
     "Noto Sans CJK SC",
@@ -87,7 +88,7 @@ def new_figure(height: float) -> Figure:
 def stamped(figure: Figure, reliable: bool) -> Figure:
     """The warning is in the figure, so that it stays when the figure is pasted elsewhere."""
     if not reliable:
-        style = {"size": 24, "weight": "bold", "color": VERMILION, "alpha": 0.2, "rotation": 12}
+        style = {"size": 24, "weight": "bold", "color": INK, "alpha": 0.22, "rotation": 12}
         figure.text(0.52, 0.58, "NOT TO BE RELIED ON", style, ha="center", va="center")
     return figure
 
@@ -151,7 +152,7 @@ def add_key(figure: Figure, entries: Mapping[str, Artist], columns: int = 5) -> 
 def tick_label(value: float, position: int | None = None) -> str:
     if value and not 1e-4 <= abs(value) < 1e6:
         mantissa, exponent = f"{value:.3e}".split("e")
-        return f"{float(mantissa):g}e{int(exponent)}".replace("-", "−")
+        return f"{float(mantissa):g}×10{str(int(exponent)).translate(_RAISED)}".replace("-", "−")
     return f"{value:z,.6g}".replace("-", "−")
 
 

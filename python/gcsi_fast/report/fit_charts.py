@@ -85,30 +85,44 @@ def add_readings(axes: Axes, x: Floats, observed: Floats, censored: Flags) -> di
 
 @styled()
 def agreement_chart(outcome: Outcome) -> Figure:
-    """All concentrations in one chart, and all heads in another."""
-    site = outcome.site
-    tables = {f"concentration ({site.concentration_unit})": outcome.fit}
-    if outcome.fit_heads is not None:
-        tables[f"head ({site.units.length})"] = outcome.fit_heads
-    figure, side = canvas.new_figure(3.05), 2.25
-    key: dict[str, Artist] = {}
-    for index, (quantity, table) in enumerate(tables.items()):
-        left = WIDTH * (index + 0.5) / len(tables) - side / 2 + 0.2
-        axes = canvas.place_axes(figure, left, 0.72, side, side)
-        observed, predicted = (table[name].to_numpy(float) for name in ("observed", "predicted"))
-        censored = table.get("non_detect", pd.Series(False, table.index)).to_numpy(bool)
-        key |= add_readings(axes, predicted, observed, censored)
-        low, high = min(observed.min(), predicted.min()), max(observed.max(), predicted.max())
-        margin = max((high - low) / 20, float(table["sigma"].min()))
-        ends = (low - margin, high + margin)
-        (line,) = axes.plot(ends, ends, color=GREY, linewidth=0.7, zorder=1)
-        axes.set(
-            xlim=ends, ylim=ends, xlabel=f"Predicted {quantity}", ylabel=f"Observed {quantity}"
-        )
-        axes.yaxis.set_label_coords(-0.55 / side, 0.5)
-        axes.locator_params(nbins=5)
-    canvas.add_key(figure, key | {"Perfect agreement": line})
+    """All concentrations, their residuals, and all heads."""
+    fit, heads, site = outcome.fit, outcome.fit_heads, outcome.site
+    count = 2 if heads is None else 3
+    side = min(WIDTH / count - 0.8, 2.2)
+    figure = canvas.new_figure(side + 0.85)
+    charts = [
+        canvas.place_axes(figure, WIDTH * (index + 0.5) / count - side / 2 + 0.3, 0.72, side, side)
+        for index in range(count)
+    ]
+    unit = f"({site.concentration_unit})"
+    key = _diagonal(charts[0], fit, unit)
+    residuals = fit["standardised_residual"].to_numpy(float)
+    # A non-detect has a residual only where the prediction is above its limit.
+    shown = ~fit["non_detect"].to_numpy(bool) | (residuals < 0)
+    predicted, censored = fit["predicted"].to_numpy(float), fit["non_detect"].to_numpy(bool)
+    key["± 2 stated errors"] = charts[1].axhspan(-2, 2, color=BAND, linewidth=0)
+    add_readings(charts[1], predicted[shown], residuals[shown], censored[shown])
+    reach = 1.1 * max(abs(residuals).max(), 3)
+    charts[1].set(xlim=charts[0].get_xlim(), ylim=(-reach, reach), xlabel=f"Predicted {unit}")
+    charts[1].set_ylabel("Residual (stated errors)")
+    if heads is not None:
+        _diagonal(charts[2], heads.assign(non_detect=False), f"head ({site.units.length})")
+    for axes, gap in zip(charts, (0.52, 0.35, 0.45), strict=False):
+        axes.yaxis.set_label_coords(-gap / side, 0.5)
+        axes.locator_params(nbins=4)
+    canvas.add_key(figure, key)
     return canvas.stamped(figure, outcome.reliable)
+
+
+def _diagonal(axes: Axes, table: pd.DataFrame, quantity: str) -> dict[str, Artist]:
+    observed, predicted = (table[name].to_numpy(float) for name in ("observed", "predicted"))
+    key = add_readings(axes, predicted, observed, table["non_detect"].to_numpy(bool))
+    low, high = min(observed.min(), predicted.min()), max(observed.max(), predicted.max())
+    margin = max((high - low) / 20, float(table["sigma"].min()))
+    ends = (low - margin, high + margin)
+    (key["Perfect agreement"],) = axes.plot(ends, ends, color=GREY, linewidth=0.7, zorder=1)
+    axes.set(xlim=ends, ylim=ends, xlabel=f"Predicted {quantity}", ylabel=f"Observed {quantity}")
+    return key
 
 
 def in_sheets(names: Sequence[str]) -> tuple[list[Sequence[str]], int]:

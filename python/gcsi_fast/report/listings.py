@@ -63,22 +63,23 @@ def attribution_listing(outcome: Outcome) -> Listing:
     assert outcome.attribution is not None
     places: dict[tuple[str, str], list[tuple[float, str, float]]] = {}
     for row in outcome.attribution.to_dict("records"):
-        centre, interval = wording.share(row["share"], row["share_lower"], row["share_upper"])
-        part = row["share"], f"{row['source']} {centre} ({interval})", row["concentration"]
+        interval = f"{100 * row['share_lower']:.0f}–{100 * row['share_upper']:.0f}"
+        text = f"{row['source']} {percent(row['share'])}\xa0({interval})"
+        part = row["share"], text, row["concentration"]
         places.setdefault((row["kind"], row["place"]), []).append(part)
     rows = []
     # Pumps first: somebody drinks their water.
     for (kind, place), parts in sorted(places.items(), key=lambda item: item[0][0]):
         total = sum(concentration for *_, concentration in parts)
-        measurable = total >= outcome.site.observations.absolute_error
+        least = outcome.site.observations.absolute_error
+        mean = number(total, 2) if total >= least else f"under {number(least, 2)}"
         largest = [text for share, text, _ in sorted(parts, reverse=True) if share >= 0.005]
-        cells = [*largest, NOTHING, NOTHING] if measurable else ["too little to attribute", NOTHING]
-        rows.append([f"{place} (pump)" if kind == "pump" else place, number(total, 2), *cells[:2]])
+        cells = [*largest, NOTHING, NOTHING] if total >= least else [NOTHING, NOTHING]
+        rows.append([f"{place} (pump)" if kind == "pump" else place, mean, *cells[:2]])
     return Listing(
         ["Well or pump", f"Mean ({outcome.site.concentration_unit})", "Largest part", "Next"],
         rows[:MOST_ROWS],
-        "Whose contaminant arrives where: the sources' parts in the mean concentration over the "
-        "sampling times, with 95% intervals." + cut_short(len(rows), MOST_ROWS, "attribution.csv"),
+        cut_short(len(rows), MOST_ROWS, "attribution.csv"),
         (0, 2, 3),
     )
 
@@ -101,6 +102,8 @@ def estimates_listing(outcome: Outcome) -> Listing:
         best, mean, *ends = wording.rounded(
             [row[key] for key in ("best_fit", "mean", "lower", "upper")], width
         )
+        if unknown.step:
+            best, *ends = (number(row[key], 9) for key in ("best_fit", "lower", "upper"))
         unit = wording.unit_of(site, unknown.owner, unknown.key) or NOTHING
         rows.append([name, unit, _prior(unknown), best, mean, " to ".join(ends)][: 4 + 2 * sampled])
     headings = ["Unknown", "Unit", "Prior", "Best fit", "Mean", "95% interval"][: 4 + 2 * sampled]
@@ -133,9 +136,10 @@ def checks_listing(outcome: Outcome) -> Listing:
         )
         rows.append(["Sampling", _passed(not outcome.findings_of("not_converged")), text])
         if error := sampling.get("surrogate_error"):
+            gap = number(error["readings"], 2) if error["readings"] >= 0.01 else "less than 0.01"
             text = (
                 "Where the posterior lies, the fast stand-in for the simulator differs from it by "
-                f"{number(error['readings'], 2)} times the readings' error."
+                f"{gap} times the readings' error."
             )
             rows.append(["Surrogate", _passed(not outcome.findings_of("surrogate_error")), text])
     for finding in outcome.findings:

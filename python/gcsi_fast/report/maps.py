@@ -83,6 +83,16 @@ class Map:
         )
         filled.set_clip_path(self._outline)
 
+    def shade_grid(self, values: Floats, levels: Sequence[float], colours: str) -> None:
+        """Like `shade`, but cell by cell, for values that may jump from one to the next."""
+        fills = np.array([(1, 1, 1, 0), *shades(colours, len(levels) - 1)])
+        bands = np.searchsorted(levels[:-1], np.nan_to_num(values))
+        (west, south), (east, north) = _grid_corners(self.site)
+        extent = west, east, south, north
+        self.axes.imshow(
+            fills[bands], origin="lower", extent=extent, aspect="auto", interpolation="nearest"
+        )
+
     def shade_cells(
         self, centres: Floats, size: Floats, values: Floats, levels: Sequence[float], colours: str
     ) -> None:

@@ -1,5 +1,6 @@
 """report.html, section by section."""
 
+from gcsi_fast.checks.finding import in_words
 from gcsi_fast.report import fit_charts, listings, record, result_maps
 from gcsi_fast.report.blocks import Block, Bullets, Picture, render
 from gcsi_fast.report.outcome import Outcome
@@ -72,18 +73,27 @@ def _rendered(outcome: Outcome, sections: dict[str, list[Block]], whole_page: bo
 
 
 def _map(outcome: Outcome) -> list[Block]:
-    site, time = outcome.site, float(outcome.site.readings.time.max())
-    fields, simulator = result_maps.best_fields(outcome, time), record.simulator_of(outcome)
+    site, fit, simulator = outcome.site, outcome.fit, record.simulator_of(outcome)
+    times = {float(fit["time"].max()): "last"}
+    if len(detected := fit[~fit["non_detect"]]):
+        times.setdefault(
+            float(detected["time"].iloc[int(detected["observed"].argmax())]), "highest"
+        )
+    caption = "The best fit's heads. No plume stands out from the readings' error."
+    # A plume that has passed by the last reading is drawn at its height.
+    for time, which in times.items():
+        fields = result_maps.best_fields(outcome, time)
+        if fields and len(result_maps.plume_levels(outcome, fields)) > 1:
+            caption = (
+                f"The best fit's heads and plume at the {which} reading, {moment(site, time)}."
+            )
+            if undrawn := result_maps.undrawn_sources(outcome):
+                caption += f" No release is shown from {in_words(undrawn)}, and none is drawn."
+            break
     if fields is None:
         caption = f"The site. No heads or plume are drawn, since it was simulated by {simulator}."
-    else:
-        plume = len(result_maps.plume_levels(outcome, fields)) > 1
-        caption = (
-            f"The best fit's heads{' and plume' * plume} at the last reading, {moment(site, time)}."
-        )
-        caption += " No plume stands out from the readings' error." * (not plume)
-        if simulator != record.BUILT_IN:
-            caption += f" This picture is the built-in solver's; the estimates used {simulator}."
+    elif simulator != record.BUILT_IN:
+        caption += f" This picture is the built-in solver's; the estimates used {simulator}."
     if any(each.key in ("x", "y") for each in site.unknowns):
         caption += " Whatever is of unknown place is drawn where the best fit has it."
     if len(site.readings.wells) > 30:
@@ -110,7 +120,11 @@ def _shares(outcome: Outcome) -> list[Block]:
         caption += ", with its 95% interval." if sampled else ", in the best fit."
         blocks.append(Picture(shares_chart(outcome), caption))
         if outcome.attribution is not None:
-            blocks.append(listings.attribution_listing(outcome))
+            lead = (
+                "Whose contaminant arrives where: the sources' parts in the mean concentration "
+                "over the sampling times, with 95% intervals."
+            )
+            blocks += [lead, listings.attribution_listing(outcome)]
     elif len(suspects) > 1:
         blocks.append("No release is shown, so there are no shares to give.")
     return blocks
@@ -120,7 +134,7 @@ def _fit(outcome: Outcome) -> list[Block]:
     wells = fit_charts.charted_wells(outcome)
     caption = (
         "The readings at each well, and the best fit's predictions for the same times. About 19 "
-        "readings in 20 should lie in the band. Each well has its own scale."
+        "detections in 20 should lie in the band. Each well has its own scale."
     )
     if outcome.fit["well"].nunique() > len(wells):
         caption += f" These are the {len(wells)} wells that fit worst; fit.csv has them all."
@@ -129,9 +143,12 @@ def _fit(outcome: Outcome) -> list[Block]:
         Picture(fit_charts.wells_chart(outcome, sheet, columns), "More wells." if i else caption)
         for i, sheet in enumerate(sheets)
     ]
-    caption = "All readings against the best fit's predictions."
+    caption = (
+        "All readings against the best fit's predictions, and the differences in stated errors, "
+        "which should mostly lie in the band."
+    )
     if outcome.fit["non_detect"].any():
-        caption += " A non-detect agrees if it lies above the line."
+        caption += " A non-detect agrees if it lies above the diagonal."
     return [*blocks, Picture(fit_charts.agreement_chart(outcome), caption)]
 
 
@@ -181,7 +198,7 @@ def _limits(outcome: Outcome) -> list[Block]:
     items += [
         f"{each.name} {each.account()}"
         for each in suspects_of(outcome)[: listings.MOST_ROWS]
-        if each.standing in (Standing.DOUBTFUL, Standing.UNSHOWN)
+        if each.standing in (Standing.DOUBTFUL, Standing.UNSHOWN) or each.may_be_small
     ]
     always = "The readings cannot tell of releases outside the times that the site file allows."
     if items:

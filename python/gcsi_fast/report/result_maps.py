@@ -7,10 +7,12 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from gcsi_fast._types import Floats
 from gcsi_fast.errors import InputError
 from gcsi_fast.report.canvas import stamped, styled, tick_label
 from gcsi_fast.report.maps import Map
 from gcsi_fast.report.outcome import Outcome
+from gcsi_fast.report.suspects import suspects_of
 from gcsi_fast.simulators import Fields, Simulator
 from gcsi_fast.site import Range, Source
 from gcsi_fast.site.ranges import bounds_of
@@ -19,13 +21,28 @@ PLUME_COLOURS = "YlOrBr"
 _PLACE_COLOURS = "Blues"
 
 
+def undrawn_sources(outcome: Outcome) -> list[str]:
+    """The best fit has every source active, but a plume drawn from one would accuse it."""
+    if outcome.posterior is None or not outcome.reliable:
+        return []
+    return [each.name for each in suspects_of(outcome) if not each.released]
+
+
 def best_fields(outcome: Outcome, time: float) -> Fields | None:
     """None where the built-in solver cannot run the site, or its best fit."""
     if outcome.site.grid:
         with suppress(InputError):
-            best = outcome.estimates["best_fit"].to_numpy(dtype=float)
-            return Simulator(outcome.site).fields(best, [time])
+            return Simulator(outcome.site).fields(_drawn_values(outcome), [time])
     return None
+
+
+def _drawn_values(outcome: Outcome) -> Floats:
+    unknowns, table = outcome.site.unknowns, outcome.estimates
+    # The best fit of a rate that no well sees is arbitrary.
+    unseen = {name for each in outcome.findings_of("unseen_release") for name in each.subjects}
+    values = np.where(table["parameter"].isin(unseen), table["mean"], table["best_fit"])
+    off = undrawn_sources(outcome)
+    return np.where([each.is_rate and each.owner in off for each in unknowns], 0.0, values)
 
 
 def plume_levels(outcome: Outcome, fields: Fields) -> list[float]:
@@ -35,7 +52,9 @@ def plume_levels(outcome: Outcome, fields: Fields) -> list[float]:
         or bounds_of(outcome.site.built_in[1].background)[0]
     )
     peak = float(np.nanmax(fields.concentration))
-    floor = max(outcome.site.observations.absolute_error, 1.05 * background)
+    # The central scheme ripples around a plume, as far above the background as below.
+    ripples = 2 * background - float(np.nanmin(fields.concentration))
+    floor = max(outcome.site.observations.absolute_error, 1.05 * background, ripples)
     if not peak > floor:
         return []
     top = math.floor(math.log10(peak))

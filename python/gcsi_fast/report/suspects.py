@@ -27,7 +27,7 @@ class Standing(enum.Enum):
     GIVEN = "given in the site file"
     DOUBTFUL = "undecided"
     UNSHOWN = "assumed, but not seen"
-    CLEARED = "none found"
+    CLEARED = "none\xa0found"
     FITTED = "best fit only"
 
 
@@ -61,6 +61,11 @@ class Suspect:
     def released(self) -> bool:
         shown = Standing.RELEASED, Standing.ASSUMED, Standing.GIVEN
         return self.standing in shown and self.row["mass"] > 0
+
+    @property
+    def may_be_small(self) -> bool:
+        """Whether it is cleared only because its max is generous."""
+        return self.standing is Standing.CLEARED and self.shifted[0] > 1 - SURE
 
     @property
     def mass(self) -> tuple[str, str]:

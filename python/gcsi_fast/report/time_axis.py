@@ -11,6 +11,7 @@ from gcsi_fast.report.wording import time_units
 from gcsi_fast.site import Site
 
 _YEAR = 365.2425 * 86400
+_MOST_LABELLED = 15
 _HOURS = (1 / 60, 1 / 12, 1 / 4, 1, 3, 6, 12, 24, 48, 168, 336, 672)
 
 
@@ -19,10 +20,14 @@ def time_label(site: Site) -> str:
 
 
 def set_times(charts: Sequence[Axes], site: Site, low: float, high: float) -> None:
+    """Of many charts, only the lowest in each column gets ticks, which take most of the time."""
+    lowest = {axes.bbox.x0: axes for axes in charts}
     inches = charts[0].bbox.width / charts[0].figure.dpi
     ticks = _ticks(site, site.start, low, high, inches) if site.start else {}
     for axes in charts:
-        if ticks:
+        if len(charts) > _MOST_LABELLED and axes is not lowest[axes.bbox.x0]:
+            axes.set_xticks([])
+        elif ticks:
             axes.set_xticks(list(ticks), list(ticks.values()))
         axes.set_xlim(low, high)
 
@@ -39,7 +44,8 @@ def _ticks(
     origin = start.year + (start - datetime.datetime(start.year, 1, 1)).total_seconds() / _YEAR
     ends = origin + low / per_year, origin + high / per_year
     years = MaxNLocator(min(max(round(inches / 0.42), 3), 10), steps=[1, 2, 3, 5, 10], integer=True)
-    return {(year - origin) * per_year: f"{year:.0f}" for year in years.tick_values(*ends)}
+    inside = (year for year in years.tick_values(*ends) if ends[0] <= year <= ends[1])
+    return {(year - origin) * per_year: f"{year:.0f}" for year in inside}
 
 
 def _dates(

@@ -6,7 +6,7 @@ from typing import Literal
 from gcsi_fast.checks.finding import in_words
 from gcsi_fast.report.outcome import Outcome
 from gcsi_fast.report.suspects import Standing, Suspect, suspects_of
-from gcsi_fast.report.wording import counted, number
+from gcsi_fast.report.wording import number
 
 Level = Literal["sound", "caution", "failed"]
 
@@ -86,12 +86,16 @@ def _headline(suspects: list[Suspect]) -> str:
     if outcome.posterior is None:
         return "This is a best fit alone: how sure it is has not been estimated."
     released = [each for each in suspects if each.released]
-    total = number(sum(each.row["mass"] for each in released), 2)
+    total = number(sum(each.row["mass"] for each in released))
     amount = f"about {total}\xa0{outcome.site.units.mass}"
+    doubts = []
+    if small := [each.name for each in suspects if each.may_be_small]:
+        doubts.append(f"A small one from {in_words(small)} cannot be ruled out.")
+    if undecided := _names(suspects, Standing.DOUBTFUL):
+        doubts.append(f"The evidence on {in_words(undecided)} is inconclusive.")
     if not released:
-        return "The readings do not show a release from " + (
-            f"{suspects[0].name}." if len(suspects) == 1 else "any of the listed sources."
-        )
+        whom = suspects[0].name if len(suspects) == 1 else "any of the listed sources"
+        return " ".join([f"The readings do not show a release from {whom}.", *doubts])
     if len(suspects) == 1:
         return f"Taking {released[0].name} to be the only source, it released {amount}."
     # A source that the site file declares active is no discovery of the readings.
@@ -101,16 +105,14 @@ def _headline(suspects: list[Suspect]) -> str:
     if assumed:
         parts.append(f"The site file takes {in_words(assumed)} to be active.")
     parts.append(f"{'Together they' if len(released) > 1 else 'It'} released {amount}.")
-    if cleared := _names(suspects, Standing.CLEARED):
+    if cleared := _names(suspects, Standing.CLEARED, Standing.UNSHOWN):
         parts.append(f"No release is found from {in_words(cleared)}.")
-    if undecided := _names(suspects, Standing.DOUBTFUL, Standing.UNSHOWN):
-        parts.append(f"The case of {in_words(undecided)} is open.")
-    return " ".join(parts)
+    return " ".join(parts + doubts)
 
 
 def _points(suspects: list[Suspect]) -> list[tuple[str, str]]:
     shown = suspects if len(suspects) <= _MOST_ACCOUNTS + 1 else suspects[:_MOST_ACCOUNTS]
     points = [(each.name, each.account()) for each in shown]
     if others := len(suspects) - len(shown):
-        points.append(("", f"The table of sources has the other {counted(others, 'source')}."))
+        points.append(("", f"The table of sources has the other {others}."))
     return points

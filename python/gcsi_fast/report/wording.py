@@ -57,9 +57,12 @@ def share(centre: float, lower: float, upper: float) -> tuple[str, str]:
     return percent(centre, decimals), NOTHING if math.isnan(lower) else ends
 
 
-def probability(value: float) -> str:
+def probability(value: float, draws: int = 100) -> str:
     """Never 0% or 100%, which no finite number of draws can show."""
-    return "under 1%" if value < 0.01 else "over 99%" if value > 0.99 else percent(value)
+    least = math.ceil(100 / draws)
+    if 100 * value < least:
+        return f"under {least}%"
+    return f"over {100 - least}%" if 100 * value > 100 - least else percent(value)
 
 
 def counted(count: int, noun: str) -> str:

@@ -1,0 +1,11 @@
+"""What the commands share: exit statuses and options."""
+
+from typing import Annotated
+
+import typer
+
+BAD_INPUT, UNRELIABLE = 2, 3
+
+Seed = Annotated[int, typer.Option(metavar="N", help="One seed gives one result.")]
+Threads = Annotated[int | None, typer.Option(metavar="N", help="Default: every usable core.")]
+Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Print only errors and warnings.")]

@@ -57,3 +57,22 @@ class Runs:
             column = np.searchsorted(record.cells, cell[0])
             predicted.append(np.interp(time, record.times, record.concentration[:, column]))
         return np.array(predicted)
+
+
+def assert_matches(record, times, concentration, tolerance=1e-7):
+    """Against a model's own output, to a part of its peak."""
+    np.testing.assert_allclose(record.times[1:], times, rtol=1e-6)
+    expected = concentration[:, record.cells]
+    assert np.nanmax(expected) > 0.1
+    atol = tolerance * np.nanmax(expected)
+    np.testing.assert_allclose(record.concentration[1:], expected, rtol=0, atol=atol)
+
+
+def contents_of(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def edit(path, old, new):
+    text = path.read_text("latin-1")
+    assert old in text
+    path.write_text(text.replace(old, new), "latin-1")

@@ -13,7 +13,7 @@ from gcsi_fast.errors import InputError
 from gcsi_fast.simulators.modflow6.blocks import options, rows
 from gcsi_fast.simulators.modflow6.roles import Role
 from gcsi_fast.simulators.modflow6.simulation import Model, Simulation
-from gcsi_fast.simulators.user_model.files import write_files
+from gcsi_fast.simulators.user_model.files import in_ascii, write_files
 from gcsi_fast.simulators.user_model.grid import ModelGrid
 
 
@@ -42,7 +42,7 @@ def _loaded(role: Role, kind: str) -> Iterator[Any]:
         )
     model = Model(role.model.kind, role.model.name, [], [role.grid, *role.model.find(kind)])
     with tempfile.TemporaryDirectory() as folder:
-        write_files(Path(folder), role.simulation.contents([model]))
+        write_files(Path(folder), in_ascii(role.simulation.contents([model])))
         wanted = [package.kind.removesuffix("6") for package in model.packages]
         simulation = flopy.mf6.MFSimulation.load(sim_ws=folder, verbosity_level=0, load_only=wanted)
         yield simulation.get_model()

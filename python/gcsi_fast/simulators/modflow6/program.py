@@ -23,18 +23,18 @@ from gcsi_fast.simulators.modflow6.simulation import NAME_FILE
 from gcsi_fast.simulators.program import Record, RunError, Workspace
 from gcsi_fast.simulators.user_model.files import ENCODING, link_files, reading, write_files
 from gcsi_fast.simulators.user_model.program import (
+    HEAD_MOMENTS,
     NO_VALUE,
     Outline,
     UserModelProgram,
     head_moments,
+    last_words,
     once_if_steady,
 )
 from gcsi_fast.simulators.user_model.sources import Release, loadings
 from gcsi_fast.simulators.user_model.steps import Piece, cut, reaching, step_ends, step_lengths
 from gcsi_fast.simulators.user_model.units import scale_between
 from gcsi_fast.site import Site, Units
-
-_HEAD_MOMENTS = "heads.npy"
 
 
 class Modflow6Program(UserModelProgram):
@@ -82,9 +82,13 @@ class Modflow6Program(UserModelProgram):
             results = binary.read_layers(
                 folder / CONCENTRATIONS, grid.layers, grid.cells_per_layer, len(ends)
             )
-            heads = self._heads(folder) if self._is_coupled else np.load(flows / _HEAD_MOMENTS, "r")
+            heads = (
+                self._heads(folder, len(ends))
+                if self._is_coupled
+                else np.load(flows / HEAD_MOMENTS, "r")
+            )
         except RunError as error:
-            raise RunError(f"{error}; MODFLOW 6 said: {_last_words(printed)}") from None
+            raise RunError(f"{error}; MODFLOW 6 said: {last_words(printed)}") from None
         return self._record(releases, cells, ends, results["values"], heads)
 
     def _write_inputs(self, folder: Path) -> None:
@@ -114,12 +118,12 @@ class Modflow6Program(UserModelProgram):
         grid = self._outline.grid
         unknown = np.full((1, grid.layers, grid.cells_per_layer), NO_VALUE)
         np.save(
-            folder / _HEAD_MOMENTS, self._heads(results) if (results / HEADS).exists() else unknown
+            folder / HEAD_MOMENTS, self._heads(results) if (results / HEADS).exists() else unknown
         )
 
-    def _heads(self, folder: Path) -> NDArray[Any]:
+    def _heads(self, folder: Path, steps: int | None = None) -> NDArray[Any]:
         grid = self._outline.grid
-        records = binary.read_layers(folder / HEADS, grid.layers, grid.cells_per_layer)
+        records = binary.read_layers(folder / HEADS, grid.layers, grid.cells_per_layer, steps)
         return once_if_steady(np.array(records["values"][head_moments(records["time"][:, 0])]))
 
     def _write_transport(
@@ -155,12 +159,8 @@ class Modflow6Program(UserModelProgram):
     def _execute(self, folder: Path, workspace: Workspace) -> str:
         printed = workspace.execute([self._mf6], folder)
         if "Normal termination" not in printed:
-            raise RunError(f"MODFLOW 6 stopped early: {_last_words(printed)}")
+            raise RunError(f"MODFLOW 6 stopped early: {last_words(printed)}")
         return printed
-
-
-def _last_words(printed: str) -> str:
-    return " ".join(printed.split())[-300:]
 
 
 def _outline(setup: Setup, units: Units) -> Outline:

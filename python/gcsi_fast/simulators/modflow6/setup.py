@@ -90,10 +90,15 @@ class Setup:
         if not self.flow.stands_alone or any(re.search(r"(?i)\bta?s6\s", text) for text in texts):
             return periods
         storage = "".join(map(simulation.text, model.find("sto6")))
+        _, *parts = PERIOD.split(storage)
+        stated = {
+            int(number): kind[1].lower() == "steady-state"
+            for number, body in zip(parts[1::3], parts[2::3], strict=True)
+            if (kind := re.search(r"(?im)^[ \t]*(steady-state|transient)\b", body))
+        }
         is_steady = not storage
         for index, (length, _, _) in enumerate(periods):
-            for row in rows(storage, rf"period[ \t]+0*{index + 1}"):
-                is_steady = row[0].lower() == "steady-state"
+            is_steady = stated.get(index + 1, is_steady)
             if is_steady:
                 periods[index] = (length, 1, 1.0)
         return periods

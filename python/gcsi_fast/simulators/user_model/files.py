@@ -9,6 +9,7 @@ import io
 import os
 import re
 import shutil
+import threading
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -21,10 +22,12 @@ Contents = dict[str, str | Path]
 #: It gives each byte a character, so that a file is written back as it was.
 ENCODING = "latin-1"
 WORD = r"""'[^'\n]*'|"[^"\n]*"|[^\s,]+"""
+#: Standard output and the filter of warnings belong to the whole process.
+_QUIET = threading.Lock()
 
 
 def words(line: str) -> list[str]:
-    return [word.strip("'\"") for word in re.findall(WORD, line)]
+    return [word.strip("'\"") for word in re.findall(WORD, line, re.ASCII)]
 
 
 def locate(folder: Path, written: str) -> Path:
@@ -54,7 +57,7 @@ class ModelFiles:
         #: Where the model itself would read or write each file, by its name among the copies.
         self.originals: dict[str, Path] = {}
         self._names: dict[tuple[str, Path], str] = {}
-        self._reference = re.compile(rf"(?i)(?<![^\s,])({keywords})[ \t,]+({WORD})")
+        self._reference = re.compile(rf"(?ai)(?<![^\s,])({keywords})[ \t,]+({WORD})")
 
     def read(self, path: Path) -> str | Path:
         """A file's text, or its path if it is binary."""
@@ -130,6 +133,14 @@ def write_files(folder: Path, contents: Mapping[str, str | Path]) -> None:
             (folder / name).write_text(content, ENCODING)
 
 
+def in_ascii(contents: Contents) -> Contents:
+    """For flopy, which fails on a comment that is not in the machine's own encoding."""
+    return {
+        name: text.encode("ascii", "replace").decode() if isinstance(text, str) else text
+        for name, text in contents.items()
+    }
+
+
 def link_files(source: Path, folder: Path, but: Iterable[str] = ()) -> None:
     """Gives a run the files that it only reads, at no cost where the disk has hard links."""
     for name in {path.name for path in source.iterdir()}.difference(but):
@@ -143,7 +154,7 @@ def link_files(source: Path, folder: Path, but: Iterable[str] = ()) -> None:
 def reading(path: Path, program: str) -> Iterator[None]:
     """Keeps flopy quiet, and turns whatever a malformed model raises into an InputError."""
     try:
-        with contextlib.redirect_stdout(io.StringIO()), warnings.catch_warnings():
+        with _QUIET, contextlib.redirect_stdout(io.StringIO()), warnings.catch_warnings():
             warnings.simplefilter("ignore")
             yield
     except InputError:

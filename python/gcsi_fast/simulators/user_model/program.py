@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +24,9 @@ from gcsi_fast.site import Site
 _FORMAT_VERSION = 1
 #: A record with up to this many values holds every active cell.
 _SMALL_RECORD = 1_250_000
-_HEAD_MOMENTS = 12
+_MOMENTS = 12
+#: The file in which a flow solution keeps its heads at those moments.
+HEAD_MOMENTS = "heads.npy"
 #: Heads that move by less, in the model's unit, are steady.
 _STILL = 1e-6
 #: The programs' marks for dry and inactive cells lie beyond this.
@@ -62,9 +64,11 @@ class UserModelProgram:
 
         self._factor_names = [f"{zone.name}.conductivity_factor" for zone in site.zones]
         self._zone_of_cell = np.zeros(grid.active.size, dtype=np.int32)
+        # Water may flow in cells that transport leaves out.
+        whole = replace(grid, active=np.ones_like(grid.active))
         for number, zone in enumerate(site.zones, 1):
             with _about(site, zone.heading):
-                cells = grid.cells_in(zone.polygon, zone.layer or range(1, grid.layers + 1))
+                cells = whole.cells_in(zone.polygon, zone.layer or range(1, grid.layers + 1))
             self._zone_of_cell[cells] = number
 
         self.fingerprint = _hash(
@@ -128,23 +132,30 @@ class UserModelProgram:
             cells = np.union1d(cells, active)
         later = _at(concentration, cells)
         first = np.where(np.isnan(later[0]), np.nan, outline.initial_concentration[cells])
+        # A step can be too short for the program's clock.
+        times = np.concatenate([[0.0], ends * outline.scale.time])
+        is_last = np.diff(times, append=np.inf) > 0
         return Record(
-            np.concatenate([[0.0], ends * outline.scale.time]),
+            times[is_last],
             cells.astype(np.int64),
-            np.vstack([first, later]),
+            np.vstack([first, later])[is_last],
             _at(head, cells) * outline.scale.length,
         )
 
 
 def head_moments(ends: Floats) -> Integers:
     """The steps, of those that end at `ends`, that hold moments spread evenly over the run."""
-    moments = (np.arange(_HEAD_MOMENTS) + 0.5) / _HEAD_MOMENTS * ends[-1]
+    moments = (np.arange(_MOMENTS) + 0.5) / _MOMENTS * ends[-1]
     steps: Integers = np.searchsorted(ends, moments)
     return steps
 
 
 def once_if_steady(heads: NDArray[Any]) -> NDArray[Any]:
     return heads[-1:] if np.allclose(heads, heads[-1], rtol=0, atol=_STILL) else heads
+
+
+def last_words(printed: str) -> str:
+    return " ".join(printed.split())[-300:]
 
 
 def _at(values: NDArray[Any], cells: Integers) -> Floats:

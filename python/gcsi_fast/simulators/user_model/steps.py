@@ -39,8 +39,11 @@ class Piece:
         return range(self.first_step, self.first_step + len(self.lengths))
 
 
-def cut(periods: Sequence[Floats], times: Iterable[float]) -> list[Piece]:
-    """The periods, each given by its steps' lengths, in pieces that hold none of `times` inside."""
+def cut(periods: Sequence[Floats], times: Iterable[float], resolution: float = 0) -> list[Piece]:
+    """The periods, each given by its steps' lengths, in pieces that hold none of `times` inside.
+
+    No cut leaves a step shorter than `resolution`.
+    """
     moments = np.unique(list(times))
     pieces, start = [], 0.0
     for period, lengths in enumerate(periods):
@@ -50,9 +53,10 @@ def cut(periods: Sequence[Floats], times: Iterable[float]) -> list[Piece]:
         previous = 0.0
         inside = moments[(moments > ends[0]) & (moments < ends[-1])]
         for place in np.interp(inside, ends, np.arange(len(ends))).tolist():
-            if abs(place - round(place)) <= _NEGLIGIBLE:
+            negligible = max(_NEGLIGIBLE, resolution / lengths[min(int(place), len(lengths) - 1)])
+            if abs(place - round(place)) <= negligible:
                 places.add(float(round(place)))
-            elif place - previous > _NEGLIGIBLE:
+            elif place - previous > negligible:
                 places |= {place // 1, place, place // 1 + 1}
                 previous = place
         for first, last in pairwise(sorted(places)):

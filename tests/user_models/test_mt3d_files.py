@@ -179,6 +179,16 @@ def test_arrays_by_zone_and_by_block(tmp_path):
     assert np.array_equal(record.concentration[0], expected.ravel()[record.cells])
 
 
+def test_a_multiplier_of_zero_is_none(tmp_path):
+    model = TinyMt3d(tmp_path / "model").write()
+    for name in "flow.bas", "solute.btn":
+        path = tmp_path / "model" / name
+        text, count = re.subn(r"1( +\(12I10\))", r"0\1", path.read_text())
+        assert count == LAYERS
+        path.write_text(text)
+    assert np.array_equal(runs_of(tmp_path, model)().cells, np.flatnonzero(active()))
+
+
 @pytest.mark.parametrize("corner", ["lower", "upper"])
 def test_the_heading_places_the_grid(tmp_path, corner):
     model = TinyMt3d(tmp_path, placed=ROTATED).write()

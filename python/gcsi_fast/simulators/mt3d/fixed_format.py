@@ -36,6 +36,12 @@ def field(line: str, index: int) -> float:
     return float(text.lower().replace("d", "e") or 0)
 
 
+def values_of(array: Any) -> NDArray[Any]:
+    """To the programs a multiplier of 0 is none, but flopy applies it to arrays of integers."""
+    array.cnstnt = array.cnstnt or 1
+    return np.asarray(array.array)
+
+
 class Reader:
     """Walks through a package. `model` and `units` are flopy's, for arrays in other files."""
 
@@ -77,7 +83,7 @@ class Reader:
             loaded = Util2d.load(
                 self._file, self._model, shape, kind, "array", self._units, array_format="mt3d"
             )
-            return np.asarray(loaded.array)
+            return values_of(loaded)
         control = self.line()
         count = int(self.line().replace(",", " ").split()[0])
         values = Util2d.load_txt((count,), self._file, kind, "(FREE)")

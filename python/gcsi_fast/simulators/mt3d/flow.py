@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from gcsi_fast.simulators.mt3d.conductivity import KINDS, prepare_scaling
+from gcsi_fast.simulators.mt3d.fixed_format import values_of
 from gcsi_fast.simulators.mt3d.name_file import NameFile
 from gcsi_fast.simulators.user_model.files import Contents, in_ascii, write_files
 from gcsi_fast.simulators.user_model.grid import ModelGrid
@@ -72,7 +73,7 @@ class Flow:
         if {"xul", "yul"} <= stated.keys() and "xll" not in stated:
             height, angle = dis.delc.array.sum(dtype=float), np.radians(degrees)
             origin = stated["xul"] + height * np.sin(angle), stated["yul"] - height * np.cos(angle)
-        active = self.model.bas6.ibound.array != 0
+        active = np.array([values_of(layer) for layer in self.model.bas6.ibound.util_2ds]) != 0
         grid = ModelGrid.structured(dis.delr.array, dis.delc.array, active)
         return grid.on_map(origin, degrees, unit)
 

@@ -73,7 +73,7 @@ class NameFile:
         text = self.files.text(entry.file)
         if entry.kind == "MNW1":
             text = re.sub(r"(?i)\b(FILE:|PREFIX:) *(\S+)", self._output_named, text)
-        elif entry.kind == "HSS":
+        elif entry.kind in ("HSS", "RCT"):  # These name further files at the start of a line.
             text = re.sub(rf"(?m)^[ \t]*({WORD})", self._input_named, text)
         self.files.contents[entry.file] = text
 

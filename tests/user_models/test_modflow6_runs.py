@@ -101,7 +101,9 @@ def test_a_split_leaves_transient_flow_as_it_was(runs_of, plain):
 
     def flows(runs):
         runs()
-        with flopy.utils.CellBudgetFile(runs.workspace.folder / "gcsi_flows.bud") as budget:
+        with flopy.utils.CellBudgetFile(
+            runs.workspace.folder / "gcsi_flows.bud", "double"
+        ) as budget:
             return np.array(budget.get_data(text="FLOW-JA-FACE"))
 
     own = flows(whole)

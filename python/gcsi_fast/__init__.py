@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from gcsi_fast.site import Zone as Zone
     from gcsi_fast.site import load_site as load_site
     from gcsi_fast.surrogates.onnx_model import OnnxModel as OnnxModel
+    from gcsi_fast.tables.monitoring import read_samples as read_samples
 
 _EXPORTS = {
     "errors": ["InputError"],
@@ -64,6 +65,7 @@ _EXPORTS = {
         "Zone",
         "load_site",
     ],
+    "tables.monitoring": ["read_samples"],
     "hypercube": ["latin_hypercube"],
     "inference.optimize": ["OptimizeResult", "minimize"],
 }

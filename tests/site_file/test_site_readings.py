@@ -1,5 +1,8 @@
 import datetime
 import hashlib
+import re
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -13,17 +16,18 @@ HEADER = "well,time,concentration\n"
 
 @pytest.fixture
 def with_table(tmp_path):
-    def build(text, **changes):
-        (tmp_path / "readings.csv").write_text(text)
-        return small_site(**changes).with_observations(concentrations=tmp_path / "readings.csv")
+    def build(text, options=None, **changes):
+        path = tmp_path / "readings.csv"
+        path.write_text(text, "utf-8")
+        return small_site(**changes).with_observations(concentrations=path, **options or {})
 
     return build
 
 
 def test_readings_keep_the_tables_order(with_table):
-    readings = with_table(HEADER + "W2,5,<0.05\nW1,0,-0.01\nW2,5,3\nW1,-2,< 1\n").readings
+    readings = with_table(HEADER + "W2,5,<0.05\nW1,0,-0.01\nW2,6,3\nW1,-2,< 1\n").readings
     assert readings.well.tolist() == [1, 0, 1, 0]
-    assert readings.time.tolist() == [5, 0, 5, -2]
+    assert readings.time.tolist() == [5, 0, 6, -2]
     assert readings.concentration.tolist() == [0.05, -0.01, 3, 1]
     assert readings.censored.tolist() == [True, False, False, True]
 
@@ -56,17 +60,15 @@ def test_dates_count_from_start_in_the_sites_unit(with_table):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (HEADER + "W1,1,1\nw2,1,1\n", 'line 3, well: "w2" is not in .* did you mean "W2"'),
-        (HEADER + "W1,1,\n", "line 2, concentration: .* is empty"),
-        (HEADER + "W1,1,ND\n", '"ND" is not a number.* like <0.05'),
-        (HEADER + "W1,1,>5\n", '">5" is not a number'),
-        (HEADER + "W1,1,<0\n", "needs a detection limit above 0"),
+        (HEADER + "W1,1,1\nW-2,1,1\n", 'line 3, well: "W-2" has no coord.* did you mean "W2"'),
+        (HEADER + "W1,1,\n", "no reading is left.* 1 with no result"),
+        (HEADER + "W1,1,ND\n", "no reading is left.* set detection_limit"),
         (HEADER + "W1,1,4\nW1,2,-9999\n", "line 3.* too far below 0"),
-        (HEADER + "W1,01/02/2012,1\n", "is not a time"),
-        (HEADER + "W1,2012-02-30,1\n", "is not in the calendar"),
-        (HEADER + "W1,2012-02-03,1\nW1,40000,1\n", "line 3.* a number among dates"),
-        ("well,time,concentration,unit\nW1,1,1,ug/L\n", '"unit" is not understood'),
-        ("well,time,conc\nW1,1,1\n", '"conc" is not understood'),
+        (HEADER + "W1,01/02/2012,1\n", r"under \[observations\], set date_format"),
+        (HEADER + "W1,2012-02-03,1\nW1,40000,1\n", "line 3.* mixes numbers with dates"),
+        (HEADER + "W1,41000,1\n", 'date_format = "spreadsheet" or "elapsed"'),
+        ("well,concentration\nW1,1\n", "has no dates or times"),
+        ("well,time,Stoff,result\nW1,1,A,1\nW1,1,B,2\n", 'columns.analyte = "Stoff"'),
     ],
 )
 def test_bad_readings(with_table, text, message):
@@ -80,8 +82,8 @@ def test_dates_need_a_start(with_table):
 
 
 def test_a_well_listed_twice():
-    wells = pd.DataFrame({"well": ["A", "A"], "x": 5, "y": 5})
-    with pytest.raises(InputError, match='the wells table: row 2, well: "A" is listed twice'):
+    wells = pd.DataFrame({"well": ["A", "a"], "x": [5, 6], "y": 5})
+    with pytest.raises(InputError, match='the wells table: row 2, well: "a" is listed twice'):
         small_site().with_observations(wells=wells)
 
 
@@ -99,3 +101,93 @@ def test_a_copy_reads_only_the_tables_that_change(tmp_path):
     exact = site.with_observations(concentrations=tmp_path / "exact.csv", heads=None)
     assert exact.readings.concentration[0] == 14.58699
     assert (len(exact.readings.head), len(site.readings.head)) == (0, 5)
+
+
+MESSY = """well,time,analyte,result,unit
+W1,5,TCE,2,ug/L
+w1 ,5,tce,4,ug/L
+W1-DUP,5,TCE,<1,ug/L
+W2,5,TCE,<5,ug/L
+W2,5,TCE,<1,ug/L
+W2,-3,TCE,0.5 J,mg/L
+W2,9,TCE,NS,
+W2,10,TCE,ND,ug/L
+W9,5,TCE,7,ug/L
+Trip blank,5,TCE,<1,ug/L
+W1,5,Chloride,30,mg/L
+W1,5,Water level,11,m
+W1,9,Water level,1200,cm
+W2,9,Water level,dry,
+"""
+CHOICES = {"analyte": "TCE", "skip_wells": "w9"}
+
+
+def test_every_row_is_accounted_for(with_table):
+    site = with_table(MESSY, CHOICES)
+    assert site.readings.concentration.tolist() == [0.003, 0.001, 0.5]
+    assert site.readings.censored.tolist() == [False, True, False]
+    total, *parts = map(int, re.findall(r"(?:has|[:;]) (\d+) ", site.reading_notes[0]))
+    assert total == sum(parts) == len(MESSY.splitlines()) - 1
+    notes = " ".join(site.reading_notes)
+    for words in "3 readings of TCE", "3 merged", "1 estimated", "1 reading from before", "ug/L":
+        assert words in notes
+
+
+def test_duplicates_may_be_kept_and_a_limit_supplied(with_table):
+    site = with_table(MESSY, CHOICES | {"duplicates": "keep", "detection_limit": "2 ug/L"})
+    assert site.readings.concentration.tolist() == [0.002, 0.004, 0.001, 0.005, 0.001, 0.5, 0.002]
+    assert "Kept 3 duplicates as independent readings." in site.reading_notes
+
+
+def test_levels_among_the_samples_make_one_head_for_each_well(with_table):
+    assert "set head_error" in with_table(MESSY, CHOICES).reading_notes[-1]
+    site = with_table(MESSY, CHOICES | {"head_error": "5 cm"})
+    assert (site.readings.head_well.tolist(), site.readings.head.tolist()) == ([0], [11.5])
+    assert "standard deviation of 0.71 m; head_error is 0.05 m" in site.reading_notes[-1]
+
+
+@pytest.mark.parametrize("heading", ["Depth to water (ft)", "Water level (ft bgs)", "DTW_ft"])
+def test_depth_to_water_is_not_a_head(with_table, heading):
+    text = f"well,time,benzene,{heading}\nW1,1,3,10\n"
+    with pytest.raises(InputError, match=r"is a depth to water.*top_of_casing"):
+        with_table(text, {"head_error": 0.1})
+    wells = pd.DataFrame({"well": ["w1"], "x": 5, "y": 5, "Top of casing (m)": 15})
+    site = with_table(text, {"head_error": 0.1, "wells": wells})
+    assert site.readings.head.tolist() == pytest.approx([15 - 3.048])
+
+
+def test_coordinates_in_feet_may_come_with_the_samples(with_table):
+    text = "Bore,Easting (ft),Northing (ft),Day,TCE\nA,100,50,1,3\nB,200,50,1,4\na,100,50,2,5\n"
+    readings = with_table(text, {"wells": None}).readings
+    assert readings.well_xy.tolist() == [[30.48, 15.24], [60.96, 15.24]]
+    assert readings.well.tolist() == [0, 1, 0]
+
+
+def test_the_site_file_names_columns_and_units(with_table):
+    text = "Messstelle;Stunde;Wert;Zeichen\nW1;36;2,5;<\n"
+    columns = {"well": "messstelle", "time": "Stunde", "concentration": "Wert"}
+    options = {"columns": columns, "units": {"concentration": "µg/l", "time": "hour"}}
+    with pytest.raises(InputError, match=r'set columns\.qualifier = "Zeichen"'):
+        with_table(text, options)
+    columns["qualifier"] = "Zeichen"
+    readings = with_table(text, options).readings
+    assert (readings.time[0], readings.concentration[0], readings.censored[0]) == (
+        1.5,
+        0.0025,
+        True,
+    )
+
+
+@pytest.mark.parametrize(("date_format", "time"), [("spreadsheet", 91), ("elapsed", 41000)])
+def test_day_numbers_or_plain_times(with_table, date_format, time):
+    options, start = {"date_format": date_format}, datetime.date(2012, 1, 1)
+    assert with_table(HEADER + "W1,41000,1\n", options, start=start).readings.time[0] == time
+
+
+def test_a_clean_site_has_no_notes_and_needs_no_pint(cases):
+    script = (
+        "import sys, gcsi_fast; site = gcsi_fast.load_site(sys.argv[1]); "
+        "print(site.reading_notes, site.concentration_unit, 'pint' in sys.modules)"
+    )
+    command = [sys.executable, "-c", script, cases / "factory" / "site.toml"]
+    assert subprocess.check_output(command, text=True).strip() == "() mg/L False"

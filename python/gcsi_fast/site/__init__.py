@@ -1,10 +1,12 @@
 """A site: its description, its unknowns, its readings and its cells."""
 
 from gcsi_fast.site.aquifer import Aquifer, Boundary, Grid, Pump, Zone
-from gcsi_fast.site.description import Site, discretise, load_site
+from gcsi_fast.site.description import Site, discretise
 from gcsi_fast.site.layout import Layout
-from gcsi_fast.site.observations import Observations, Readings
+from gcsi_fast.site.loading import load_site
+from gcsi_fast.site.observations import Observations
 from gcsi_fast.site.ranges import Range
+from gcsi_fast.site.readings import Readings
 from gcsi_fast.site.sources import Source
 from gcsi_fast.site.units import Units
 from gcsi_fast.site.unknowns import Unknown

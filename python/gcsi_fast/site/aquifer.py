@@ -3,8 +3,10 @@
 import math
 from typing import Annotated, Any, Literal
 
+import numpy as np
 from pydantic import BeforeValidator
 
+from gcsi_fast.site.degrees import IN_DEGREES, look_like_degrees
 from gcsi_fast.site.entry import Entry, EntryError
 from gcsi_fast.site.fields import (
     ANY,
@@ -40,6 +42,8 @@ class Grid(Entry):
     outline: Polygon | None = None
 
     def _check(self) -> None:
+        if look_like_degrees(np.cumsum([self.origin, self.size], axis=0)):
+            raise EntryError("origin and size", IN_DEGREES)
         across, up = (length / self.cell for length in self.size)
         if max(across, up) > MAX_CELLS + 1 or round(across) * round(up) > MAX_CELLS:
             raise EntryError(

@@ -3,11 +3,10 @@
 import datetime
 import hashlib
 import json
-import tomllib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from os import PathLike
+from itertools import product
 from pathlib import Path
 from typing import Any, Self
 
@@ -17,20 +16,16 @@ from pydantic import StrictStr, ValidationInfo, field_validator
 from gcsi_fast._types import Floats
 from gcsi_fast.errors import InputError
 from gcsi_fast.site.aquifer import Aquifer, Boundary, Grid, Pump, Zone
+from gcsi_fast.site.degrees import IN_DEGREES, look_like_degrees
 from gcsi_fast.site.entry import Entry, EntryError
-from gcsi_fast.site.fields import ANY, is_list
+from gcsi_fast.site.fields import ANY
+from gcsi_fast.site.geojson import ShapeFiles
 from gcsi_fast.site.layout import Layout, check_place, lay_out
-from gcsi_fast.site.limits import MAX_MEGABYTES
-from gcsi_fast.site.observations import (
-    TABLES,
-    Observations,
-    Readings,
-    check_wells,
-    read_tables,
-    readings_from,
-)
+from gcsi_fast.site.observations import TABLES, Observations
+from gcsi_fast.site.quantities import KINDS, in_site_units
 from gcsi_fast.site.ranges import bounds_of
-from gcsi_fast.site.sources import Source, with_times
+from gcsi_fast.site.readings import Readings, read_tables, readings_from
+from gcsi_fast.site.sources import Source
 from gcsi_fast.site.units import Moment, Units, time_of
 from gcsi_fast.site.unknowns import (
     NamedOwner,
@@ -40,8 +35,8 @@ from gcsi_fast.site.unknowns import (
     read_values,
     values_of_unknowns,
 )
-from gcsi_fast.site.user_model import FILE_KEYS, UserModel
-from gcsi_fast.tables import Table, listed, quoted, read_text
+from gcsi_fast.site.user_model import UserModel
+from gcsi_fast.tables import Table, listed, quoted
 
 FORMAT_VERSION = 1
 _LISTS = ("zones", "boundaries", "pumps", "sources")
@@ -94,6 +89,7 @@ class Site(Entry):
     _path: Path | None
     _label: str
     _sha256: str
+    _shape_hashes: dict[str, str]
     _tables: dict[str, Table]
     _quantities: dict[str, float | Unknown]
     _unknowns: tuple[Unknown, ...]
@@ -109,10 +105,13 @@ class Site(Entry):
         path: Path | None,
         label: str,
         sha256: str | None = None,
+        original: "Site | None" = None,
         tables: Mapping[str, Table] | None = None,
     ) -> Self:
+        shapes = ShapeFiles(path.parent if path else Path())
         with _errors_in(label):
-            super().__init__(**_without_version(data))
+            super().__init__(**shapes.resolved(_without_version(data)))
+            self._shape_hashes = (original._shape_hashes if original else {}) | shapes.hashes
             self._path, self._label = path, label
             self._sha256 = sha256 or self._contents_sha256()
             self._quantities = name_quantities(self._owners())
@@ -121,24 +120,24 @@ class Site(Entry):
             self._layout = None if self.model else discretise(self)
             self._check_owners(self._owners())
         self._tables = read_tables(self.observations, tables or {})
+        cells = (self.grid, self.layout.user_cells_active) if self.grid else None
         self._readings = readings_from(
-            self._tables, self.observations.absolute_error, self.start, self.units
+            self._tables, self.observations, self.start, self.units, cells
         )
-        if self.grid:
-            active = self.layout.user_cells_active
-            check_wells(self._tables["wells"], self._readings.well_xy, self.grid, active)
         return self
 
-    @field_validator("sources", mode="before")
+    @field_validator(*KINDS, mode="before")
     @classmethod
-    def _dates_as_times(cls, sources: Any, info: ValidationInfo) -> Any:
-        if not is_list(sources) or "units" not in info.data:
-            return sources
-        start, units = info.data.get("start"), info.data["units"]
-        return [with_times(source, start, units) for source in sources]
+    def _in_site_units(cls, entry: Any, info: ValidationInfo) -> Any:
+        if "units" not in info.data:
+            return entry
+        return in_site_units(
+            entry, info.field_name or "", info.data.get("start"), info.data["units"]
+        )
 
     def _check(self) -> None:
         self._check_kind()
+        self._check_shapes()
         if not (self.boundaries or self.model):
             raise EntryError(
                 "boundaries",
@@ -175,6 +174,17 @@ class Site(Entry):
             for key in needed if isinstance(entry, Zone) else ():
                 if getattr(entry, key) is None:
                     raise EntryError(f"{entry.heading}, {key}", "is missing; add it")
+
+    def _check_shapes(self) -> None:
+        entries: list[Entry | None] = [self.grid, *self.zones, *self.boundaries, *self.sources]
+        for entry, key in product(entries, ("outline", "polygon", "line")):
+            points = getattr(entry, key, None)
+            if (
+                entry
+                and points
+                and look_like_degrees(points, self.grid.cell if self.grid else None)
+            ):
+                raise EntryError(f"{entry.heading}, {key}", f"its points {IN_DEGREES}")
 
     def _owners(self) -> list[NamedOwner]:
         return [
@@ -227,8 +237,17 @@ class Site(Entry):
 
     @property
     def input_hashes(self) -> dict[str, str]:
-        """The SHA-256 of `site` and of each table: of its file, or else of its contents."""
-        return {"site": self._sha256} | {key: table.sha256 for key, table in self._tables.items()}
+        """The SHA-256 of `site`, of each table's file or contents, and of each GeoJSON file."""
+        tables = {key: table.sha256 for key, table in self._tables.items()}
+        return {"site": self._sha256} | tables | self._shape_hashes
+
+    @property
+    def input_files(self) -> tuple[Path, ...]:
+        """The site file, and the tables and GeoJSON files that were read with it."""
+        folder = self._path.parent if self._path else Path()
+        tables = (getattr(self.observations, key) for key in TABLES)
+        files = self._path, *tables, *(folder / name for name in self._shape_hashes)
+        return tuple(file for file in files if isinstance(file, Path))
 
     @property
     def quantities(self) -> dict[str, float | Unknown]:
@@ -302,12 +321,13 @@ class Site(Entry):
 
     def with_observations(self, **changes: Any) -> Self:
         """A checked copy with some keys of `observations` changed."""
-        kept = {key: table for key, table in self._tables.items() if key not in changes}
+        reread = TABLES if changes.keys() & {"analyte", "columns", "sheets", "decimal"} else changes
+        kept = {key: table for key, table in self._tables.items() if key not in reread}
         return self._copy({"observations": {**dict(self.observations), **changes}}, kept)
 
     def _copy(self, changes: Mapping[str, Any], tables: Mapping[str, Table]) -> Self:
         data = {**dict(self), **changes}
-        return self.__new__(type(self))._build(data, self._path, self._label, tables=tables)
+        return self.__new__(type(self))._build(data, self._path, self._label, None, self, tables)
 
     def fix(self, values: Values) -> Self:
         """A checked copy in which the given unknowns are known."""
@@ -349,33 +369,3 @@ def discretise(site: Site, refinement: int | None = None) -> Layout:
     """
     with _errors_in(site.label):
         return lay_out(*site.built_in, site.zones, site.boundaries, site.sources, refinement)
-
-
-def load_site(path: str | PathLike[str]) -> Site:
-    """Reads and checks a site file and its tables."""
-    file = Path(path)
-    text, sha256 = read_text(file, MAX_MEGABYTES)
-    try:
-        data = tomllib.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise InputError(
-            f"{path}: is not valid TOML: {error}; correct that place (text needs quotes, "
-            "a path forward slashes, and a number a decimal point and no unit)"
-        ) from None
-    observations = data.get("observations")
-    if isinstance(observations, dict):
-        for key in TABLES:
-            if key in observations:
-                observations[key] = _beside(file, observations[key])
-    model = data.get("model")
-    for key in FILE_KEYS if isinstance(model, dict) else ():
-        if key in data["model"]:
-            data["model"][key] = _beside(file, data["model"][key])
-    return Site.__new__(Site)._build(data, file, str(path), sha256)
-
-
-def _beside(file: Path, value: Any) -> Any:
-    """Paths, or a list of them, taken from the site file's folder."""
-    if isinstance(value, list):
-        return [_beside(file, item) for item in value]
-    return file.parent / value if isinstance(value, str) and value.strip() else value

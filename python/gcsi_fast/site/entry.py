@@ -78,7 +78,7 @@ def _explain(error: ValidationError, entry: type[Entry]) -> EntryError:
     if finding["type"] == "extra_forbidden":
         cure = suggestion(place, entry.model_fields)
         return EntryError("", f"the key {quoted(place)} is not known; {cure}")
-    if inside:
+    if inside and isinstance(inside[0], int):
         place = heading_of(place, finding["input"])
         if place == key:
             place += f" number {int(inside[0]) + 1}"

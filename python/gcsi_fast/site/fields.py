@@ -96,7 +96,7 @@ def _polygon(value: object) -> tuple[Point, ...]:
     return corners
 
 
-def _name(value: object) -> str:
+def name_of(value: object) -> str:
     if not isinstance(value, str):
         raise EntryError("", "must be text; put it in quotes")
     name = value.strip()
@@ -118,7 +118,7 @@ Layers = Annotated[
         lambda value: each(value if is_list(value) else [value], _layer, "number", "[1, 2]")
     ),
 ]
-Name = Annotated[str, BeforeValidator(_name)]
+Name = Annotated[str, BeforeValidator(name_of)]
 Number = Annotated[float, BeforeValidator(lambda value: ANY.checked(value))]
 Positive = Annotated[float, BeforeValidator(lambda value: POSITIVE.checked(value))]
 NonNegative = Annotated[float, BeforeValidator(lambda value: NON_NEGATIVE.checked(value))]

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from gcsi_fast._types import Flags, Floats, Integers
 from gcsi_fast.site.aquifer import TOLERANCE, Grid
+from gcsi_fast.site.degrees import IN_DEGREES, may_be_degrees
 from gcsi_fast.site.fields import Point
 from gcsi_fast.site.ranges import Quantity, Range, bounds_of
 
@@ -33,7 +34,9 @@ def extent(grid: Grid) -> str:
     )
 
 
-def outside_problem(grid: Grid) -> str:
+def outside_problem(grid: Grid, place: Point) -> str:
+    if may_be_degrees(place) and max(map(abs, grid.origin)) > 180:
+        return f"is outside the aquifer ({extent(grid)}), and its x and y {IN_DEGREES}"
     return f"is outside the aquifer ({extent(grid)}); check the coordinates, or extend the grid"
 
 

@@ -114,7 +114,8 @@ def check_place(grid: Grid, active: Flags, point: Pump | Source) -> None:
         place = "every place in the range"
     else:
         place = f"({point.x:.12g}, {point.y:.12g})"
-    raise EntryError("x and y", f"{place} {outside_problem(grid)}", point.heading)
+    problem = outside_problem(grid, (bounds_of(point.x)[0], bounds_of(point.y)[0]))
+    raise EntryError("x and y", f"{place} {problem}", point.heading)
 
 
 def _refinement(grid: Grid, aquifer: Aquifer, asked: int | None) -> int:

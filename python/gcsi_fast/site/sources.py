@@ -1,17 +1,15 @@
 """A suspected source: its place, its times and its release rates."""
 
-import datetime
 from collections.abc import Mapping
 from itertools import pairwise
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, StrictBool
 
-from gcsi_fast.site.entry import EntryError, heading_of
+from gcsi_fast.site.entry import EntryError
 from gcsi_fast.site.fields import ANY, NON_NEGATIVE, Layer, Name, Polygon, Positive, each, is_list
 from gcsi_fast.site.limits import MAX_PERIODS
 from gcsi_fast.site.ranges import Owner, Quantity, Range, bounds_of, quantity, valid_in
-from gcsi_fast.site.units import Units, dates_as_times
 
 
 def _periods(value: Any) -> tuple[float, ...]:
@@ -113,16 +111,3 @@ class Source(Owner):
 
 def _is_plain(rate: Quantity) -> bool:
     return isinstance(rate, Range) and not rate.step and not rate.is_logarithmic
-
-
-def with_times(source: Any, start: datetime.datetime | None, units: Units) -> Any:
-    """A source's keys as the site file has them, with any dates turned into times."""
-    if not isinstance(source, Mapping):
-        return source
-    converted = dict(source)
-    for key in "periods", "start":
-        try:
-            converted[key] = dates_as_times(source.get(key), start, units)
-        except EntryError as error:
-            raise EntryError(key, error.problem, heading_of(Source.table, source)) from None
-    return converted

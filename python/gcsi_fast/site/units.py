@@ -2,13 +2,13 @@
 
 import datetime
 import re
-from collections.abc import Mapping
-from typing import Annotated, Any
+from contextlib import suppress
+from typing import Annotated
 
 from pydantic import BeforeValidator, StrictStr
 
 from gcsi_fast.site.entry import Entry, EntryError
-from gcsi_fast.site.fields import ANY, is_list
+from gcsi_fast.site.fields import ANY
 from gcsi_fast.tables import quoted
 from gcsi_fast.tables.units import conversion, scaled
 
@@ -80,13 +80,16 @@ class Units(Entry):
 
 
 def _moment(value: object) -> datetime.datetime:
+    if isinstance(value, str):
+        with suppress(ValueError):
+            value = datetime.datetime.fromisoformat(value.strip())
     if isinstance(value, datetime.datetime):
         if value.tzinfo:
             raise EntryError("", "has a time zone; give the site's local time, without one")
         return value
     if isinstance(value, datetime.date):
         return datetime.datetime(value.year, value.month, value.day)
-    raise EntryError("", "must be a date; write it like 2012-01-31, without quotes")
+    raise EntryError("", "must be a date; write it like 2012-01-31")
 
 
 Moment = Annotated[datetime.datetime, BeforeValidator(_moment)]
@@ -97,27 +100,9 @@ def time_of(value: object, start: datetime.datetime | None, units: Units) -> flo
     if isinstance(value, str):
         if not re.match(r"\d{4}-\d\d-", value.strip()):
             return units.number(value, "time")
-        try:
-            value = datetime.datetime.fromisoformat(value.strip())
-        except ValueError:
-            raise EntryError("", f"{value} is not a date; write it like 2012-01-31") from None
+        value = _moment(value)
     if not isinstance(value, datetime.date):
         return ANY.checked(value)
     if start is None:
         raise EntryError("", f"{value} {NO_START}")
-    return (_moment(value) - start).total_seconds() / units.seconds
-
-
-def dates_as_times(value: Any, start: datetime.datetime | None, units: Units) -> Any:
-    """`value` with each date in it, also in a list or a range, as the time since `start`."""
-    if isinstance(value, Mapping):
-        return {key: dates_as_times(item, start, units) for key, item in value.items()}
-    if is_list(value):
-        return [dates_as_times(item, start, units) for item in value]
-    if not isinstance(value, datetime.date):
-        return value
-    if start is None:
-        raise EntryError("", f"{value} {NO_START}")
-    if _moment(value) < start:
-        raise EntryError("", f"{value} is before time 0; move the site's start earlier")
     return (_moment(value) - start).total_seconds() / units.seconds

@@ -10,9 +10,11 @@ import numpy as np
 import pandas as pd
 import tomli_w
 
+from gcsi_fast.site.degrees import may_be_degrees
 from gcsi_fast.site.description import FORMAT_VERSION, Site
 from gcsi_fast.site.entry import Entry
-from gcsi_fast.site.observations import TABLES, Readings
+from gcsi_fast.site.observations import TABLES
+from gcsi_fast.site.readings import Readings
 from gcsi_fast.tables import write_file, write_table
 
 #: What `write_site` may write, with its default prefix.
@@ -28,8 +30,12 @@ def write_site(site: Site, folder: str | PathLike[str], prefix: str = "input-") 
     """
     tables = _tables(site.readings)
     names = {key: f"{prefix}{key}.csv" for key in tables}
-    errors = {key: getattr(site.observations, key) for key in _ERROR_KEYS}
-    keys = {"format_version": FORMAT_VERSION, **_given(site), "observations": names | errors}
+    stated = {key: getattr(site.observations, key) for key in _ERROR_KEYS}
+    # Whatever was to be done to the readings has been done.
+    stated |= {"date_format": "elapsed", "duplicates": "keep"}
+    if may_be_degrees(site.readings.well_xy):
+        stated["units"] = {"coordinates": site.units.length}
+    keys = {"format_version": FORMAT_VERSION, **_given(site), "observations": names | stated}
     for key, table in tables.items():
         write_table(table, Path(folder, names[key]))
     write_file(tomli_w.dumps(_for_toml(keys)).encode(), Path(folder, f"{prefix}site.toml"))
@@ -60,7 +66,7 @@ def _tables(readings: Readings) -> dict[str, pd.DataFrame]:
     x, y = readings.well_xy.T
     tables = {"wells": pd.DataFrame({"well": names, "x": x, "y": y})}
     if readings.well_layer.any():
-        tables["wells"]["layer"] = readings.well_layer
+        tables["wells"]["layer"] = [layer or "" for layer in readings.well_layer.tolist()]
     if len(readings.time):
         samples = pd.DataFrame({"well": names[readings.well], "time": readings.time})
         if not np.isnan(readings.concentration).all():

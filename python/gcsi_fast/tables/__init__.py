@@ -1,15 +1,20 @@
 """Reading and writing the tables that people keep."""
 
+from gcsi_fast.tables.dates import read_dates
 from gcsi_fast.tables.files import read_text, write_file
-from gcsi_fast.tables.reading import Table, TableSource, read_table
-from gcsi_fast.tables.wording import listed, quoted, suggestion
+from gcsi_fast.tables.reading import TableSource, read_table
+from gcsi_fast.tables.table import Table
+from gcsi_fast.tables.wording import AmbiguityError, counted, listed, quoted, suggestion
 from gcsi_fast.tables.writing import write_table
 
 __all__ = [
+    "AmbiguityError",
     "Table",
     "TableSource",
+    "counted",
     "listed",
     "quoted",
+    "read_dates",
     "read_table",
     "read_text",
     "suggestion",

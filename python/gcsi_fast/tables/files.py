@@ -4,11 +4,13 @@ import hashlib
 import uuid
 from pathlib import Path
 
+from bs4 import UnicodeDammit
+
 from gcsi_fast.errors import InputError
 
 
-def read_text(path: Path, megabytes: int) -> tuple[str, str]:
-    """A UTF-8 file's text and the SHA-256 of its bytes, if it is no larger than `megabytes`."""
+def read_bytes(path: Path, megabytes: int) -> tuple[bytes, str]:
+    """A file's bytes and their SHA-256, if it is no larger than `megabytes`."""
     limit = megabytes * 10**6
     try:
         with path.open("rb") as file:
@@ -17,14 +19,16 @@ def read_text(path: Path, megabytes: int) -> tuple[str, str]:
         raise InputError(f"{path}: cannot be read ({error.strerror}); check the path") from None
     if len(content) > limit:
         raise InputError(f"{path}: is larger than the limit of {megabytes} MB; check the path")
-    try:
-        return content.decode("utf-8-sig"), hashlib.sha256(content).hexdigest()
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(
-            f"{path}: line {line}: is not UTF-8 text; save the file as UTF-8 "
-            '("CSV UTF-8" in a spreadsheet)'
-        ) from None
+    return content, hashlib.sha256(content).hexdigest()
+
+
+def read_text(path: Path, megabytes: int) -> tuple[str, str]:
+    """The text of a file in UTF-8, UTF-16 or Windows-1252, and the SHA-256 of its bytes."""
+    content, sha256 = read_bytes(path, megabytes)
+    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    if "\0" in text:
+        raise InputError(f'{path}: is not text; save it as UTF-8 ("CSV UTF-8" in a spreadsheet)')
+    return text, sha256
 
 
 def write_file(content: bytes, path: Path) -> None:

@@ -1,201 +1,205 @@
-"""Reading clean CSV. Whatever could be misread is refused, with its line."""
+"""The one reader of tables: it finds the sheet, the header and the rows."""
 
-import hashlib
-import io
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from itertools import groupby
 from os import PathLike
 from pathlib import Path
+from statistics import median_low
 
 import numpy as np
 import pandas as pd
 
-from gcsi_fast._types import Flags, Floats
 from gcsi_fast.errors import InputError
-from gcsi_fast.tables.files import read_text
-from gcsi_fast.tables.wording import listed, quoted
-from gcsi_fast.tables.writing import FORMULA
+from gcsi_fast.tables.numbers import readings_of
+from gcsi_fast.tables.sheets import Sheet, file_sheets, frame_sheets
+from gcsi_fast.tables.table import Table
+from gcsi_fast.tables.units import looks_like_unit
+from gcsi_fast.tables.wording import AmbiguityError, counted, listed, quoted, suggestion
 
 TableSource = str | PathLike[str] | pd.DataFrame
+#: How well a row's cells would serve as the header; 0 for not at all.
+Rank = Callable[[Sequence[str]], int]
 
-MAX_ROWS = 1_000_000
-MAX_COLUMNS = 1_000
-MAX_MEGABYTES = 200
-
-# Narrower than float(), which also takes "nan", "1_000" and other scripts' digits.
-_NUMBER = r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
+_SEARCHED_ROWS = 100
+_STARTS_AS_NUMBER = re.compile(r"(?:nd)?[<>=\s]*[+\-−]?[.,]?\d", re.IGNORECASE)
 
 
-@dataclass(frozen=True, eq=False)
-class Table:
-    """A table's cells as trimmed text, under lower-case headings.
+def read_table(
+    source: TableSource,
+    columns: Sequence[str] = (),
+    name: str = "",
+    *,
+    sheet: str | None = None,
+    decimal: str | None = None,
+    rank: Rank | None = None,
+) -> Table:
+    """Reads a text file, a workbook or a DataFrame that has at least `columns` and one row.
 
-    The frame's index holds each row's line in the file, or its place in a DataFrame from 1.
+    `name` says what a DataFrame holds, for messages. A caller that knows columns by several names
+    gives `rank` instead of `columns`, and must then deal with repeated headings itself.
     """
-
-    frame: pd.DataFrame
-    label: str
-    sha256: str
-
-    def error(self, row: int, column: str, problem: str) -> InputError:
-        """The error for one cell; `row` counts the frame's rows from 0."""
-        cell = self.frame[column].iloc[row]
-        place = f"{self.frame.index.name} {self.frame.index[row]}"
-        return InputError(f"{self.label}: {place}, {column}: {quoted(cell)} {problem}")
-
-    def refuse(self, rows: "Flags | pd.Series[bool]", column: str, problem: str) -> None:
-        """Raises the error for the first of the marked rows, if there is one."""
-        if rows.any():
-            raise self.error(int(rows.argmax()), column, problem)
-
-    def text(self, column: str) -> "pd.Series[str]":
-        """A column in which no cell is empty."""
-        cells = self.frame[column]
-        self.refuse(cells == "", column, "is empty; fill it in, or delete the row")
-        controls = cells.str.contains(r"[\x00-\x1f\x7f-\x9f]")
-        self.refuse(controls, column, "has a tab or another control character; remove it")
-        return cells
-
-    def is_number(self, column: str) -> Flags:
-        return self.frame[column].str.fullmatch(_NUMBER).to_numpy(dtype=bool)
-
-    def numbers(self, column: str, prefix: str = "") -> Floats:
-        """A column of finite numbers, any of which may follow `prefix`."""
-        cells = self.text(column)
-        if prefix:
-            cells = cells.str.removeprefix(prefix).str.lstrip()
-        cure = "write it like 1234.5 or 1.2e-3, with no unit or thousands separator"
-        if prefix:
-            cure += f", or like {prefix}0.05"
-        self.refuse(~cells.str.fullmatch(_NUMBER), column, f"is not a number; {cure}")
-        values = cells.to_numpy(dtype=object).astype(float)
-        self.refuse(~np.isfinite(values), column, "is too large; check its exponent")
-        return values
-
-    def allow_only(self, columns: Sequence[str]) -> None:
-        """Refuses other columns, for tables whose meaning a unit or a flag would change."""
-        for column in self.frame:
-            if column not in columns:
-                raise InputError(
-                    f"{self.label}: the column {quoted(str(column))} is not understood, and may "
-                    f"change what the others mean; rename it as one of {listed(columns)}, "
-                    "or remove it"
-                )
-
-
-def read_table(source: TableSource, columns: Sequence[str] = (), name: str = "") -> Table:
-    """Reads a CSV file or a DataFrame that has at least `columns` and one row.
-
-    `name` says what a DataFrame holds, for messages.
-    """
+    if decimal not in (None, ".", ","):
+        raise InputError(f'decimal is {quoted(str(decimal))}; use "." or ","')
     if isinstance(source, pd.DataFrame):
         label = f"the {name} table" if name else "the table"
-        _check_size(label, *source.shape)
-        cells = _frame_cells(source)
-        sha256 = hashlib.sha256(cells.to_csv(index=False).encode()).hexdigest()
+        sheets, sha256 = frame_sheets(source, label)
     else:
         label = str(source)
-        text, sha256 = read_text(Path(source), MAX_MEGABYTES)
-        cells = _file_cells(text, label, columns)
-    filled = cells != ""
-    cells = cells.loc[filled.any(axis="columns"), filled.any(axis="index")]
-    if cells.empty:
-        raise InputError(f"{label}: is empty; give a header and at least one row")
-    headings = [heading.lower() for heading in cells.iloc[0]]
-    _check_headings(headings, columns, label, cells)
-    if len(cells) == 1:
-        raise InputError(f"{label}: has a header but no rows; add at least one")
-    return Table(cells.iloc[1:].set_axis(headings, axis="columns"), label, sha256)
-
-
-def _check_size(label: str, rows: int, columns: int) -> None:
-    if rows > MAX_ROWS or columns > MAX_COLUMNS:
-        raise InputError(
-            f"{label}: has {rows:,} rows and {columns:,} columns, and the limit is {MAX_ROWS:,} "
-            f"by {MAX_COLUMNS:,}; thin it out"
-        )
-
-
-def _frame_cells(frame: pd.DataFrame) -> pd.DataFrame:
-    """A DataFrame as text, its header first, so that it passes the same checks as a file."""
-    if frame.index.name is not None and frame.index.name not in frame:
-        frame = frame.reset_index()
-    body = np.where(frame.isna(), "", frame.astype(object).to_numpy())
-    rows = np.vstack([np.array([str(heading) for heading in frame], dtype=object), body])
-    return pd.DataFrame(rows).map(lambda cell: str(cell).strip()).rename_axis(index="row")
-
-
-def _file_cells(text: str, label: str, columns: Sequence[str]) -> pd.DataFrame:
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
-    if "\0" in text:
-        raise InputError(f'{label}: is not UTF-8 text; save it as "CSV UTF-8"')
-    body = text.strip()
-    if not body:
-        return pd.DataFrame()
-    skipped = text.count("\n", 0, text.index(body[0]))
-    header = body.partition("\n")[0]
-    _check_size(label, body.count("\n"), header.count(",") + 1)
-    if len(columns) > 1 and "," not in header:
-        raise InputError(
-            f"{label}: line {skipped + 1}: {quoted(header)} has no commas; start the file with "
-            f"a header that includes {','.join(columns)}, and use commas between cells and "
-            "points in numbers"
-        )
-    try:
-        cells = pd.read_csv(
-            io.StringIO(body),
-            header=None,
-            dtype=object,
-            na_filter=False,
-            skip_blank_lines=False,
-            skipinitialspace=True,
-        )
-    except pd.errors.ParserError as error:
-        raise InputError(f"{label}: {_parser_problem(str(error), skipped)}") from None
-    cells.index = pd.RangeIndex(skipped + 1, skipped + 1 + len(cells), name="line")
-    if len(cells) <= body.count("\n"):
-        # A stray quote swallows the rows up to the next one.
-        line = cells.map(lambda cell: "\n" in cell).any(axis="columns").idxmax()
-        raise InputError(
-            f"{label}: line {line}: a quoted cell runs over several lines; "
-            "close the quote, and keep each row on one line"
-        )
-    return cells.map(_as_written)
-
-
-def _as_written(cell: str) -> str:
-    cell = cell.strip()
-    return cell[1:] if cell[:1] == "'" and FORMULA.match(cell) else cell
-
-
-def _parser_problem(message: str, skipped: int) -> str:
-    if ragged := re.search(r"Expected (\d+) fields in line (\d+), saw (\d+)", message):
-        return (
-            f"line {int(ragged[2]) + skipped}: has {ragged[3]} cells, but line {skipped + 1} has "
-            f"{ragged[1]}; start the file with its header, write numbers without commas, and put "
-            "text that has a comma in double quotes"
-        )
-    if unclosed := re.search(r"starting at row (\d+)", message):
-        return f"line {int(unclosed[1]) + skipped + 1}: a quote is never closed; close or remove it"
-    return f"is not CSV ({message.strip()}); save it as CSV"
-
-
-def _check_headings(
-    headings: list[str], columns: Sequence[str], label: str, cells: pd.DataFrame
-) -> None:
-    place = f"{label}: line {cells.index[0]}" if cells.index.name == "line" else label
+        sheets, sha256 = file_sheets(Path(source))
+    wanted = {column.lower() for column in columns}
+    ranking = rank or (lambda row: len(wanted & {_heading(cell).lower() for cell in row}))
+    chosen, notes = _choose_sheet(sheets, sheet, ranking, label)
+    table = _table_in(chosen, ranking, sha256, decimal, notes)
     for column in columns:
-        if column not in headings:
+        if column.lower() not in table.frame:
             raise InputError(
-                f"{place}: the header has {listed(headings)} but no {quoted(column)}; "
-                f"start the table with a header that includes {','.join(columns)}"
+                f"{table.label}: the header has {listed(table.headings.values())} but no "
+                f"{quoted(column)}; start the table with a header that includes {','.join(columns)}"
             )
-    for index, heading in enumerate(headings):
-        if not heading:
+    for column, heading in table.headings.items():
+        if column != heading.lower() and not rank:
+            raise InputError(f"{table.label}: there are two columns {quoted(heading)}; keep one")
+    return table
+
+
+def _heading(cell: str) -> str:
+    return " ".join(cell.removeprefix("# ").split())
+
+
+def _choose_sheet(
+    sheets: list[Sheet], name: str | None, rank: Rank, label: str
+) -> tuple[Sheet, list[str]]:
+    filled = [sheet for sheet in sheets if any(map(any, sheet.rows))]
+    if not filled:
+        raise InputError(f"{label}: is empty; give a header and at least one row")
+    if name is not None and filled[0].name:
+        for sheet in filled:
+            if sheet.name.strip().casefold() == name.strip().casefold():
+                return sheet, []
+        cure = suggestion(name, [sheet.name for sheet in filled])
+        raise InputError(f"{label}: has no sheet {quoted(name)} with anything on it; {cure}")
+    shown = [sheet for sheet in filled if not sheet.hidden] or filled
+    ranks = [max(map(rank, sheet.rows[:_SEARCHED_ROWS])) for sheet in shown]
+    best = [sheet for sheet, found in zip(shown, ranks, strict=True) if found == max(ranks)]
+    if len(best) > 1:
+        problem = f"{label}: the table could be on any of {listed(sheet.name for sheet in best)}"
+        raise AmbiguityError(problem, "sheet", f"{quoted(best[0].name)} or another")
+    others = listed(sheet.name for sheet in filled if sheet is not best[0])
+    return best[0], [f"Read the sheet {quoted(best[0].name)}, not {others}."] if others else []
+
+
+def _header_row(sheet: Sheet, rank: Rank) -> int:
+    """The first row that ranks best or, where none ranks, that is as wide as most."""
+    top = sheet.rows[:_SEARCHED_ROWS]
+    ranks = list(map(rank, top))
+    if max(ranks) or sheet.lines[0] == 0:
+        return ranks.index(max(ranks))
+    # An exported index has no heading.
+    widths = [sum(map(bool, row)) + (any(row) and not row[0]) for row in top]
+    if not any(widths):
+        raise InputError(f"{sheet.label}: starts with {len(top)} empty rows; delete them")
+    usual = median_low([width for width in widths if width > 1] or [1])
+    first = next(index for index, width in enumerate(widths) if width >= usual)
+    if 2 * sum(bool(readings_of(cell)) for cell in top[first]) >= widths[first]:
+        raise InputError(
+            f"{sheet.label}: {sheet.place} {sheet.lines[first]}: {listed(top[first])} is no "
+            "header; start the table with a row that names every column"
+        )
+    return first
+
+
+def _table_in(
+    sheet: Sheet, rank: Rank, sha256: str, decimal: str | None, notes: list[str]
+) -> Table:
+    first = _header_row(sheet, rank)
+    width = max(map(len, sheet.rows[first:]))
+    cells = np.array([row + [""] * (width - len(row)) for row in sheet.rows[first:]], dtype=object)
+    lines = np.array(sheet.lines[first:])
+    remark = _remarks(cells)
+    remarks = [
+        " ".join(row).strip() for row in (*sheet.rows[:first], *cells[remark].tolist()) if any(row)
+    ]
+    if remarks:
+        notes.append(f"Passed over {counted(len(remarks), 'line')} of titles or remarks.")
+    cells, lines = cells[~remark], lines[~remark]
+    own = _own_columns(cells, rank)
+    header, cells, lines = cells[0, own], cells[1:, own], lines[1:]
+    headings = _headings(header.tolist(), own, cells, lines, sheet)
+    again = (cells == header).all(axis=1)
+    if again.any():
+        notes.append(f"Passed over {counted(int(again.sum()), 'repeat')} of the header.")
+    kept = ~again & (cells != "").any(axis=1)
+    cells, lines, units = cells[kept], lines[kept], {}
+    if _starts_with_units(cells):
+        units = {
+            column: unit.strip("()[]-") for column, unit in zip(headings, cells[0], strict=True)
+        }
+        kept = (cells != cells[0]).any(axis=1)
+        cells, lines = cells[kept], lines[kept]
+    if not len(cells):
+        raise InputError(f"{sheet.label}: has a header but no rows; add at least one")
+    frame = pd.DataFrame(cells, pd.Index(lines, name=sheet.place), list(headings), dtype=object)
+    return Table(
+        frame=frame,
+        label=sheet.label,
+        sha256=sha256,
+        headings=headings,
+        second_row=units,
+        remarks=tuple(remarks),
+        notes=tuple(notes),
+        separator=sheet.separator,
+        decimal=decimal,
+        whole=frame,
+    )
+
+
+def _remarks(cells: np.ndarray) -> np.ndarray:
+    """Which rows are comments, or footnotes: lone text at the end, set off or in words."""
+    remark = np.array([cell.startswith("# ") for cell in cells[:, 0]])
+    filled = (cells != "").sum(axis=1)
+    end, set_off = int(np.flatnonzero(filled > 1).max(initial=-1)) + 1, False
+    for row in range(end, len(cells)) if end else ():
+        text = "".join(cells[row])
+        set_off = set_off or not text or text.count(" ") > 1
+        remark[row] |= set_off and bool(text) and not readings_of(text)
+    remark[0] = False
+    return remark
+
+
+def _own_columns(cells: np.ndarray, rank: Rank) -> list[int]:
+    """The columns in use or, of tables side by side that repeat a heading, those of the best."""
+    used = (cells != "").any(axis=0)
+    blocks = [list(run) for filled, run in groupby(range(len(used)), used.__getitem__) if filled]
+    names = [{cell.lower() for cell in cells[0, block] if cell} for block in blocks]
+    ranks = [rank(cells[0, block].tolist()) for block in blocks]
+    if ranks and sum(map(len, names)) > len(set().union(*names)) and ranks.count(max(ranks)) == 1:
+        return blocks[ranks.index(max(ranks))]
+    return [column for block in blocks for column in block]
+
+
+def _headings(
+    header: list[str], own: list[int], cells: np.ndarray, lines: np.ndarray, sheet: Sheet
+) -> dict[str, str]:
+    headings: dict[str, str] = {}
+    for index, cell in enumerate(header):
+        if not cell and index and sheet.separator:
+            row = int((cells[:, index] != "").argmax())
             raise InputError(
-                f"{place}: column {int(cells.columns[index]) + 1} has values but no heading; "
-                "name it or remove it, and write numbers without commas"
+                f"{sheet.label}: line {lines[row]}: {quoted(cells[row, index])} is in column "
+                f"{own[index] + 1}, which has no heading; name the column or, if a "
+                f"{quoted(sheet.separator)} has split a cell, put that cell in double quotes"
             )
-        if heading in headings[:index]:
-            raise InputError(f"{place}: there are two columns {quoted(heading)}; keep one")
+        heading = _heading(cell) or f"column {own[index] + 1}"
+        taken = heading.lower() in headings
+        headings[heading.lower() + (f" #{own[index] + 1}" if taken else "")] = heading
+    return headings
+
+
+def _starts_with_units(cells: np.ndarray) -> bool:
+    if len(cells) < 2 or any(map(_STARTS_AS_NUMBER.match, cells[0])):
+        return False
+    return any(
+        looks_like_unit(column[0].strip("()[]")) and any(map(_STARTS_AS_NUMBER.match, column[1:]))
+        for column in cells[:_SEARCHED_ROWS].T
+    )

@@ -4,6 +4,8 @@ import functools
 import re
 from typing import TYPE_CHECKING
 
+from gcsi_fast.tables.numbers import NUMBER_LIKE
+
 if TYPE_CHECKING:
     import pint
 
@@ -62,3 +64,56 @@ def conversion(unit: str, target: str) -> float | None:
 def scaled(value: float, factor: float) -> float:
     """The product without binary noise, so that 164.36 µg/L is the very number 0.16436 mg/L."""
     return value if factor == 1 else float(f"{value * factor:.14g}")
+
+
+_SIMPLE = (
+    r"[cmk]?m|ft|feet|foot|met(?:er|re)s?|usft|ftus|ma(?:sl|od|hd|msl)|mb(?:gl|gs|toc)"
+    r"|s|sec|seconds?|min|minutes?|h|hrs?|hours?|d|days?|weeks?|months?|yrs?|years?"
+    r"|pp[mbt]|%|°?C|mV|NTU|[µμumn]M"
+)
+_DATUM = r"\b(?:a\.?m?\.?s\.?l|msl|aod|ahd|nap|nhn|nn|na[vg]d ?\d*|ngvd ?\d*|b(?:gl|gs|toc))\b\.?"
+_LOOKS_LIKE_UNIT = re.compile(
+    rf"(?!n/[adsm]$)(?:{_SIMPLE}|[^\W\d][\w ]{{0,9}}/ ?[^\W\d]\w{{0,4}}|[µμumn]?g l-1)"
+    rf"(?: as \w+| {_DATUM})?",
+    re.IGNORECASE,
+)
+_NUMBER_AND_MORE = re.compile(rf"((?>{NUMBER_LIKE}))\s*(.+)")
+#: A unit of concentration within other text, such as "ug/L", "µg_l", "mgL" or "ppb".
+CONCENTRATION_UNIT = re.compile(
+    r"(?<![^\W\d_])(?:([µμumn]g|g(?=/))(?: ?/ ?|_per_| per |[_.]|)(l|m3|m³)|(pp[mb]))(?![^\W_])",
+    re.IGNORECASE,
+)
+
+
+def looks_like_unit(text: str) -> bool:
+    return bool(_LOOKS_LIKE_UNIT.fullmatch(text))
+
+
+def without_datum(unit: str) -> str:
+    """A unit without what it is measured from or as: "ft" of "ft MSL", "mg/L" of "mg/L as N"."""
+    unit = re.sub(r"^m(?=a(?:sl|od|hd|msl)$|b(?:gl|gs|toc)$)", "m ", unit, flags=re.IGNORECASE)
+    return re.sub(rf" (?:as \w+|{_DATUM})$", "", unit, flags=re.IGNORECASE)
+
+
+def split_heading(heading: str) -> tuple[str, str]:
+    """A heading's name and unit, from "Benzene (ug/L)", "benzene_ug_l", "x ft" and the like."""
+    if found := re.fullmatch(r"(.+?) ?[(\[] ?([^()\[\]]+?) ?[)\]]", heading):
+        return (found[1], found[2]) if looks_like_unit(found[2]) else (heading, "")
+    found = CONCENTRATION_UNIT.search(heading)
+    if found and found.start() and found.end() == len(heading):
+        name = re.sub(r"(?:[ _]in)?[ _,./-]*$", "", heading[: found.start()])
+        return name, found[3] or f"{found[1]}/{found[2]}"
+    if found := re.fullmatch(rf"(.+?)(?:[ _]in)?[ _,/]+({_SIMPLE})", heading, re.IGNORECASE):
+        return found[1], found[2]
+    return heading, ""
+
+
+def split_unit(cell: str) -> tuple[str, str]:
+    """A cell like "12.5 ft" as its number and its unit; any other as itself and nothing."""
+    found = _NUMBER_AND_MORE.fullmatch(cell)
+    return (found[1], found[2]) if found and looks_like_unit(found[2]) else (cell, "")
+
+
+def is_below_datum(text: str) -> bool:
+    """Whether a unit or a heading says that its values are depths, as "ft bgs" does."""
+    return bool(re.search(r"(?<![a-z])(?:m|ft)?b(?:gl|gs|toc)\b|below|depth", text, re.IGNORECASE))

@@ -5,6 +5,8 @@ import json
 from collections.abc import Iterable
 from itertools import islice
 
+from gcsi_fast.errors import InputError
+
 _LONGEST_QUOTE = 80
 _LONGEST_LIST = 12
 
@@ -29,3 +31,19 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     if nearest:
         return f"did you mean {quoted(spelling[nearest[0]])}?"
     return f"use one of {listed(spelling.values())}"
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    """Such as "1 row" or "1,200 rows"."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+class AmbiguityError(InputError):
+    """A table that could be read in several ways, and the option that settles which."""
+
+    def __init__(self, problem: str, key: str, choices: str) -> None:
+        super().__init__(problem, key, choices)
+        self.problem, self.key, self.choices = problem, key, choices
+
+    def __str__(self) -> str:
+        return f"{self.problem}; set {self.key} = {self.choices}"

@@ -1,0 +1,75 @@
+"""Quantities with units, and dates, in a site's entries as plain numbers in its own units."""
+
+import datetime
+from collections.abc import Mapping
+from typing import Any
+
+from gcsi_fast.site.entry import EntryError, heading_of
+from gcsi_fast.site.fields import is_list
+from gcsi_fast.site.units import Units, time_of
+
+_PLACE = dict.fromkeys(("x", "y", "polygon", "line"), "length")
+#: The kind of quantity that each key takes. A "moment" is a time, or a date.
+KINDS = {
+    "grid": dict.fromkeys(("size", "cell", "origin", "outline"), "length"),
+    "aquifer": {
+        "top": "length",
+        "bottom": "length",
+        "conductivity": "length per time",
+        "longitudinal_dispersivity": "length",
+        "transverse_dispersivity": "length",
+        "recharge": "length per time",
+        "decay": "rate per time",
+        "diffusion": "length squared per time",
+        "background": "concentration",
+    },
+    "zones": _PLACE | {"conductivity": "length per time"},
+    "boundaries": _PLACE | {"head": "length"},
+    "pumps": _PLACE | {"rate": "volume per time"},
+    "sources": _PLACE
+    | {"periods": "moment", "start": "moment", "duration": "time"}
+    | {"rate": "mass per time", "typical_change": "mass per time"},
+    "observations": {
+        "absolute_error": "concentration",
+        "detection_limit": "concentration",
+        "head_error": "length",
+    },
+}
+_IN_RANGE = ("min", "max", "mean", "median", "step", "sd")
+_DEEPEST = 3
+
+
+def in_site_units(entry: Any, table: str, start: datetime.datetime | None, units: Units) -> Any:
+    """An entry's keys, or a list of entries, as the site file has them, with plain numbers."""
+    if is_list(entry):
+        return [
+            in_site_units(item, table, start, units) if isinstance(item, Mapping) else item
+            for item in entry
+        ]
+    if not isinstance(entry, Mapping):
+        return entry
+
+    def plain(value: Any, kind: str, depth: int) -> Any:
+        if depth < _DEEPEST and is_list(value):
+            return [plain(item, kind, depth + 1) for item in value]
+        if depth < _DEEPEST and isinstance(value, Mapping):
+            span = "time" if kind == "moment" else kind
+            return dict(value) | {
+                key: plain(value[key], span if key in ("step", "sd") else kind, depth + 1)
+                for key in _IN_RANGE
+                if key in value
+            }
+        if kind == "moment" and isinstance(value, str | datetime.date):
+            if (time := time_of(value, start, units)) < 0:
+                raise EntryError("", f"{value} is before time 0; move the site's start earlier")
+            return time
+        return units.number(value, kind) if isinstance(value, str) else value
+
+    converted = dict(entry)
+    for key, kind in KINDS[table].items():
+        try:
+            if key in entry:
+                converted[key] = plain(entry[key], kind, 0)
+        except EntryError as error:
+            raise EntryError(key, error.problem, heading_of(table, entry)) from None
+    return converted

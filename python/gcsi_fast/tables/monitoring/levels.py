@@ -1,0 +1,110 @@
+"""Water levels, from a table of their own or from among the analytes."""
+
+import numpy as np
+import pandas as pd
+
+from gcsi_fast._types import Floats
+from gcsi_fast.errors import InputError
+from gcsi_fast.tables.monitoring.columns import Columns, folded
+from gcsi_fast.tables.monitoring.ledger import Ledger
+from gcsi_fast.tables.monitoring.results import NOT_TAKEN
+from gcsi_fast.tables.monitoring.wells import name_key
+from gcsi_fast.tables.table import Table
+from gcsi_fast.tables.units import is_below_datum, split_heading, without_datum
+from gcsi_fast.tables.wording import AmbiguityError, counted, listed, quoted
+
+_STAND_INS = -999, -999.9, -999.99, -9999, -99999, 9999, 99999
+
+
+def has_levels(columns: Columns) -> bool:
+    return any(columns.all(role) or _names(columns, role) for role in ("head", "depth"))
+
+
+def levels_in(
+    columns: Columns, wells: Columns, unit: str, ledger: Ledger
+) -> tuple[pd.DataFrame, Table]:
+    """Each level's `well` and `head` in `unit`, and the rows behind them.
+
+    Depths to water are taken from the top of casing, in the same table or that of the `wells`.
+    """
+    well = columns.require("well", "names of wells")
+    table, column, unit_column, name = _located(columns, ledger)
+    blank = table.frame[column].str.lower().isin(NOT_TAKEN).to_numpy()
+    table = table.rows(ledger.leave_out(blank, "with no level"))
+    units = [
+        "" if folded(stated) == "level" else stated or without_datum(split_heading(name)[1])
+        for stated in columns.units_by_row(table, column, unit_column)
+    ]
+    table.refuse(
+        table.frame[column].isin([str(mark) for mark in _STAND_INS]),
+        column,
+        "seems to stand for a missing level; empty the cell",
+    )
+    levels = columns.measured(table, column, units, "head", unit, ledger)
+    written = [
+        name,
+        table.unit(column),
+        *(table.frame[unit_column].unique() if unit_column else ()),
+    ]
+    roles = columns.options.roles(name)
+    if "depth" in roles or (roles.get("head") != -1 and any(map(is_below_datum, written))):
+        levels = _casings(table, column, columns, wells, unit, ledger) - levels
+        ledger.note(f"Took {counted(len(levels), 'depth')} to water from the top of casing.")
+    return pd.DataFrame({"well": table.text(well), "head": levels}), table
+
+
+def _names(columns: Columns, role: str) -> list[str]:
+    """The analytes of a long table that have the surest claim to be a head, or a depth."""
+    column = columns.find("analyte")
+    names = columns.table.frame[column].unique() if column else ()
+    tiers = {name: roles[role] for name in names if role in (roles := columns.options.roles(name))}
+    return [name for name, tier in tiers.items() if tier == min(tiers.values())]
+
+
+def _located(columns: Columns, ledger: Ledger) -> tuple[Table, str, str | None, str]:
+    """The rows of levels, the columns of their values and units, and what they are called."""
+    table, analyte = columns.table, columns.find("analyte")
+    alone = not columns.all("concentration") and all(columns.roles.values())
+    for role in "head", "depth":
+        if column := columns.find(role):
+            return table, column, columns.find("unit") if alone else None, table.headings[column]
+        if analyte and (names := _names(columns, role)):
+            if len(set(map(folded, names))) > 1:
+                problem = f"{table.label}: the levels could be any of {listed(names)}"
+                raise AmbiguityError(problem, f"columns.{role}", f"{quoted(names[0])} or another")
+            others = ~table.frame[analyte].isin(names).to_numpy()
+            column = columns.require("concentration", "results")
+            table = table.rows(ledger.leave_out(others, "of other things"))
+            return table, column, columns.find("unit"), names[0]
+    column = columns.require("head", "water levels")
+    return table, column, None, table.headings[column]
+
+
+def _casings(
+    table: Table, column: str, columns: Columns, wells: Columns, unit: str, ledger: Ledger
+) -> Floats:
+    problem = (
+        "is a depth to water, not a head; give the level's elevation, or add the well's "
+        "top_of_casing to the table of wells"
+    )
+    holder = columns if columns.all("casing") else wells
+    casing = holder.find("casing")
+    if casing is None:
+        raise InputError(f"{table.label}: {quoted(table.headings[column])} {problem}")
+    rows = table if holder is columns else holder.table
+    rows = rows.rows(~rows.is_missing(casing))
+    units = holder.units_by_row(rows, casing, None)
+    tops = pd.Series(holder.measured(rows, casing, units, "head", unit, ledger), rows.frame.index)
+    if holder is columns:
+        found = tops.reindex(table.frame.index)
+    else:
+        by_well = tops.groupby(rows.frame[wells.require("well", "names")].map(name_key)).first()
+        found = by_well.reindex(table.frame[columns.require("well", "names")].map(name_key))
+    table.refuse(found.isna(), column, problem)
+    if (
+        any(units) != bool(table.unit(column) or columns.all("unit"))
+        and "head" not in columns.options.units
+    ):
+        problem = f"{table.label}: of the depths and the tops of casing, only one has a unit"
+        raise AmbiguityError(problem, "units.head", '"m" or "ft", for the other')
+    return np.asarray(found, dtype=float)

@@ -1,0 +1,161 @@
+"""A table of samples, long or wide, as one analyte's readings."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from gcsi_fast.tables.dates import DAY_NUMBERS, read_dates, split_clock
+from gcsi_fast.tables.monitoring.analytes import result_columns, rows_of_analyte
+from gcsi_fast.tables.monitoring.columns import Columns, Options, open_table, refuse_unused_names
+from gcsi_fast.tables.monitoring.ledger import Ledger
+from gcsi_fast.tables.monitoring.results import read_results
+from gcsi_fast.tables.numbers import readings_of
+from gcsi_fast.tables.reading import TableSource
+from gcsi_fast.tables.table import Table
+from gcsi_fast.tables.units import split_unit
+from gcsi_fast.tables.wording import AmbiguityError
+
+_CONTROL_SAMPLE = r"(?:trip|field|equipment|method|rinsate|lab(?:oratory)?)[ _-]?blank.*|blank"
+_CONTROL_TYPE = r".*(?:blank|spike).*|[tfemrl]b|msd?|lcsd?"
+
+
+@dataclass(frozen=True, eq=False)
+class SampleTable:
+    """One analyte's results.
+
+    `frame` has `well`; `date` or `time`, if the table has either; and, unless it is a sampling
+    plan, `concentration` (a non-detect's limit), `non_detect` and `estimated`. Its index holds
+    each row's line in the file.
+    """
+
+    frame: pd.DataFrame
+    analyte: str | None
+    ledger: Ledger
+    #: The rows behind `frame`, and the column of their results.
+    table: Table
+    column: str | None
+
+    @property
+    def rows(self) -> int:
+        """The rows of the whole table: those in `frame` and those in `left_out`."""
+        return self.ledger.rows
+
+    @property
+    def left_out(self) -> dict[str, int]:
+        """How many rows are not in `frame`, by reason."""
+        return dict(self.ledger.left_out)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """Sentences that count everything that was done."""
+        return self.ledger.sentences("reading", f" of {self.analyte}" if self.analyte else "")
+
+
+def read_samples(
+    source: TableSource,
+    analyte: str | None = None,
+    *,
+    unit: str = "mg/L",
+    sheet: str | None = None,
+    columns: Mapping[str, str | Sequence[str]] | None = None,
+    units: Mapping[str, str] | None = None,
+    decimal: str | None = None,
+    date_format: str | None = None,
+    detection_limit: float | None = None,
+) -> SampleTable:
+    """One analyte's results from a laboratory's table, in `unit`, with any plain times in days.
+
+    The other options are the keys of the same names under a site's `[observations]`.
+    """
+    options = Options(analyte, columns or {}, units or {}, decimal, date_format, detection_limit)
+    found = Columns(open_table(source, "concentrations", options, sheet), options)
+    refuse_unused_names([found])
+    return samples_in(found, unit, "day", dates_expected=False)
+
+
+def samples_in(columns: Columns, unit: str, time_unit: str, *, dates_expected: bool) -> SampleTable:
+    """`dates_expected` says that plain times which look like day numbers may well be such."""
+    well, ledger = columns.require("well", "names of wells"), Ledger(columns.table)
+    table, analyte = rows_of_analyte(columns, ledger)
+    controls = table.frame[well].str.fullmatch(_CONTROL_SAMPLE, case=False)
+    if kind := columns.find("sample_type"):
+        controls |= table.frame[kind].str.fullmatch(_CONTROL_TYPE, case=False)
+    table = table.rows(ledger.leave_out(controls.to_numpy(dtype=bool), "of blanks or spikes"))
+
+    own, heading = result_columns(columns, is_long=analyte is not None)
+    results = pd.DataFrame(index=table.frame.index)
+    if own:
+        results = read_results(table, columns, own, unit, ledger)
+        table = table.rows(table.frame.index.isin(results.index))
+    unread = [
+        column
+        for column, roles in columns.roles.items()
+        if not roles and not (own and column in (own.value, own.limit, own.unit, *own.qualifiers))
+    ]
+    if unread:
+        ledger.note(f"Did not read {columns.named(unread)}.")
+    times = _times(table, columns, time_unit, dates_expected, ledger)
+    frame = pd.concat([pd.DataFrame({"well": table.text(well), **times}), results], axis="columns")
+    return SampleTable(frame, analyte or heading, ledger, table, own.value if own else None)
+
+
+def _times(
+    table: Table, columns: Columns, unit: str, dates_expected: bool, ledger: Ledger
+) -> dict[str, np.ndarray]:
+    column, date_format = columns.find("time"), columns.options.date_format
+    if column is None or table.frame.empty:
+        return {} if column is None else {"time": np.empty(0)}
+    cells = table.text(column)
+    numbers = {cell: bool(readings_of(split_unit(cell)[0])) for cell in cells.unique()}
+    says_date = columns.roles[column]["time"] in (0, 1) or "date" in column
+    if date_format != "elapsed" and not says_date and len(set(numbers.values())) > 1:
+        is_number = cells.map(numbers).to_numpy(dtype=bool)
+        odd = ~is_number if 2 * is_number.sum() > len(cells) else is_number
+        table.refuse(odd, column, "mixes numbers with dates or text; give every time the same way")
+    is_pattern = date_format == "spreadsheet" or "%" in (date_format or "")
+    if date_format == "elapsed" or (all(numbers.values()) and not says_date and not is_pattern):
+        units = columns.units_by_row(table, column, None)
+        times = columns.measured(table, column, units, "time", unit, ledger)
+        settled = date_format == "elapsed" or any(units) or "time" in columns.options.units
+        if dates_expected and not settled and _may_be_dates(times):
+            problem = f"{table.cell(0, column)} could be a date as a number, or a time since start"
+            raise AmbiguityError(problem, "date_format", '"spreadsheet" or "elapsed"')
+        return {"time": times}
+    dates = read_dates(table, column, date_format or _format_in(table.headings[column]))
+    if all(numbers.values()):
+        first, last = np.datetime_as_string([dates.min(), dates.max()], "D")
+        ledger.note(f"Read the numbers in {columns.named([column])} as dates, {first} to {last}.")
+    return {"date": dates + _times_of_day(table, columns, column, dates)}
+
+
+def _may_be_dates(times: np.ndarray) -> bool:
+    spans = DAY_NUMBERS, (19_000_101, 21_000_101)
+    return any(low <= times.min() and times.max() <= high for low, high in spans)
+
+
+def _format_in(heading: str) -> str | None:
+    """The order that a heading like "Date (dd/mm/yyyy)" states."""
+    if re.search(r"(?<![y./-])\bdd\Wmm\Wyy", heading.lower()):
+        return "day-first"
+    return "month-first" if re.search(r"\bmm\Wdd\Wyy", heading.lower()) else None
+
+
+def _times_of_day(
+    table: Table, columns: Columns, date_column: str, dates: np.ndarray
+) -> np.ndarray:
+    """What a column like "Time" adds to those dates that have no time of day."""
+    column = columns.find("clock", [name for name in columns.all("clock") if name != date_column])
+    cells = table.frame[column].mask(table.is_missing(column), "") if column else [""] * len(dates)
+    split = {cell: split_clock(cell) for cell in set(cells)}
+    if (
+        column
+        and columns.roles[date_column]["time"] >= 0
+        and any(rest for rest, _ in split.values())
+    ):
+        problem = f"the time could be in either of {columns.named([date_column, column])}"
+        raise columns.unsettled(problem, "time", date_column)
+    clocks = np.array([split[cell][1] for cell in cells], dtype="timedelta64[us]")
+    return np.where(dates == dates.astype("datetime64[D]"), clocks, np.timedelta64(0))

@@ -1,0 +1,155 @@
+"""The cells of a text file, a workbook or a DataFrame, as rows of text."""
+
+import csv
+import datetime
+import hashlib
+import io
+import numbers
+import re
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from gcsi_fast.errors import InputError
+from gcsi_fast.tables.files import read_bytes, read_text
+from gcsi_fast.tables.numbers import StoredNumber
+from gcsi_fast.tables.writing import FORMULA
+
+MAX_ROWS = 1_000_000
+MAX_COLUMNS = 1_000
+MAX_CELLS = 50_000_000
+MAX_MEGABYTES = 200
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_LINES_THAT_VOTE = 200
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """Rows of trimmed cells, each with its line in the file, or its row as a user would count."""
+
+    label: str
+    rows: list[list[str]]
+    lines: list[int]
+    #: What separates a text file's cells; empty for a workbook or a DataFrame.
+    separator: str = ""
+    name: str = ""
+    hidden: bool = False
+
+    @property
+    def place(self) -> str:
+        return "line" if self.separator else "row"
+
+
+def file_sheets(path: Path) -> tuple[list[Sheet], str]:
+    """A file's sheets, of which a text file has one, and its SHA-256."""
+    if path.suffix.lower() in WORKBOOKS:
+        content, sha256 = read_bytes(path, MAX_MEGABYTES)
+        return _workbook_sheets(content, str(path)), sha256
+    text, sha256 = read_text(path, MAX_MEGABYTES)
+    return [_text_sheet(text, str(path))], sha256
+
+
+def frame_sheets(frame: pd.DataFrame, label: str) -> tuple[list[Sheet], str]:
+    """A DataFrame as text, its header first, so that it passes the same checks as a file."""
+    _check_size(label, *frame.shape)
+    if all(name is not None and name not in frame for name in frame.index.names):
+        frame = frame.reset_index()
+    cells = frame.to_numpy(dtype=object, copy=True)
+    cells[frame.isna().to_numpy(dtype=bool)] = ""
+    header = [" ".join(map(str, name)) if isinstance(name, tuple) else name for name in frame]
+    rows = [[_as_text(cell) for cell in row] for row in (header, *cells.tolist())]
+    sha256 = hashlib.sha256(repr(rows).encode()).hexdigest()
+    return [Sheet(label, rows, list(range(len(rows))))], sha256
+
+
+def _check_size(label: str, rows: int, columns: int) -> None:
+    if rows > MAX_ROWS or columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
+        raise InputError(
+            f"{label}: has {rows:,} rows and {columns:,} columns, and the limit is {MAX_ROWS:,} "
+            f"by {MAX_COLUMNS:,}, with {MAX_CELLS:,} cells in all; thin it out"
+        )
+
+
+def _as_text(cell: object) -> str:
+    if isinstance(cell, str):
+        return _trimmed(cell)
+    if isinstance(cell, numbers.Real) and not isinstance(cell, bool):
+        # A workbook stores the well 101 as 101.0.
+        return StoredNumber(str(cell).removesuffix(".0"))
+    if isinstance(cell, datetime.datetime):
+        return cell.isoformat(" ").removesuffix(" 00:00:00")
+    return _trimmed(str(cell))
+
+
+def _trimmed(cell: str) -> str:
+    cell = cell.strip()
+    if not cell.isascii():
+        cell = re.sub("[\u200b\u200e\u200f\u2060\ufeff]", "", cell).strip()
+    return cell[1:] if cell[:1] == "'" and FORMULA.match(cell) else cell
+
+
+def _workbook_sheets(content: bytes, label: str) -> list[Sheet]:
+    import python_calamine as calamine
+
+    sheets = []
+    try:
+        book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
+        for about in book.sheets_metadata:
+            if about.typ != calamine.SheetTypeEnum.WorkSheet:
+                continue
+            sheet = book.get_sheet_by_name(about.name, load_merged_cells=False)
+            place = f"{label} [{about.name}]"
+            _check_size(place, *(sheet.end or (0, 0)))
+            rows = [list(map(_as_text, row)) for row in sheet.to_python(skip_empty_area=False)]
+            hidden = about.visible != calamine.SheetVisibleEnum.Visible
+            sheets.append(Sheet(place, rows, list(range(1, len(rows) + 1)), "", about.name, hidden))
+    except calamine.CalamineError as error:
+        raise InputError(
+            f"{label}: cannot be opened as a workbook ({error}); save it again as .xlsx, "
+            "without a password, or as CSV"
+        ) from None
+    return sheets
+
+
+def _text_sheet(text: str, label: str) -> Sheet:
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    top = text.lstrip().split("\n", _LINES_THAT_VOTE)[:_LINES_THAT_VOTE]
+    separator = _separator(top)
+    _check_size(label, text.count("\n") - 1, top[0].count(separator) + 1)
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    rows: list[list[str]] = []
+    lines, line = [], 1
+    try:
+        for row in reader:
+            if reader.line_num > line and _swallows_rows(row, separator):
+                raise csv.Error
+            rows.append([_trimmed(cell) for cell in row])
+            lines.append(line)
+            line = reader.line_num + 1
+    except csv.Error:
+        raise InputError(
+            f"{label}: line {line}: a quoted cell runs on into the next rows; close the quote, "
+            "or remove it"
+        ) from None
+    _check_size(label, len(rows) - 1, max(map(len, rows), default=0))
+    return Sheet(label, rows, lines, separator)
+
+
+def _swallows_rows(row: list[str], separator: str) -> bool:
+    """A remark may have several lines, but one with a row's worth of separators is a lost quote."""
+    return any("\n" in cell and cell.count(separator) >= len(row) - 1 for cell in row)
+
+
+def _separator(lines: list[str]) -> str:
+    """What most lines are divided by. A comma between digits may be a decimal mark."""
+    votes: Counter[str] = Counter()
+    for line in lines:
+        bare = re.sub(r'"[^"]*"|(?<=[,;])\s+', "", line.strip())
+        other = max("\t;|", key=bare.count)
+        if bare.count(other) >= max(1, len(re.findall(r"(?<!\d),|,(?!\d)", bare))):
+            votes[other] += 1
+        elif "," in bare:
+            votes[","] += 1
+    return max("\t;|,", key=lambda mark: votes[mark]) if votes else ","

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from gcsi_fast.inference.sample import sample as sample
     from gcsi_fast.models import Misfit as Misfit
     from gcsi_fast.models import Model as Model
+    from gcsi_fast.preparation import check as check
+    from gcsi_fast.preparation import init as init
     from gcsi_fast.results import Result as Result
     from gcsi_fast.results import identify as identify
     from gcsi_fast.results import load_result as load_result
@@ -46,6 +48,7 @@ _EXPORTS = {
     "examples": ["example"],
     "forecasts": ["Forecast", "forecast"],
     "inference.sample": ["Samples", "sample"],
+    "preparation": ["check", "init"],
     "models": ["Misfit", "Model"],
     "surrogates.onnx_model": ["OnnxModel"],
     "results": ["Result", "identify", "load_result"],

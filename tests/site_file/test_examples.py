@@ -30,7 +30,7 @@ def test_a_wrong_name_lists_the_right_ones(tmp_path):
 
 def test_the_manuals_two_sites_load(tmp_path):
     page = (Path(__file__).parents[2] / "docs" / "site-file.md").read_text("utf-8")
-    blocks = dict(re.findall(r"```(\w+)\n(.*?)```", page, flags=re.DOTALL))
+    blocks = dict(re.findall(r"```(\w+)\n(.*?)```", page, flags=re.DOTALL)[::-1])
     (tmp_path / "site.toml").write_text(blocks["toml"])
     (tmp_path / "wells.csv").write_text("well,x,y\nW,300,300\n")
     (tmp_path / "observations.csv").write_text("well,time,concentration\nW,900,1\n")
@@ -38,3 +38,11 @@ def test_the_manuals_two_sites_load(tmp_path):
     script = {}
     exec(blocks["python"], script)
     assert [unknown.name for unknown in script["known_flow"].unknowns] == ["S.rate"]
+
+
+def test_the_manuals_table_is_read():
+    page = (Path(__file__).parents[2] / "docs" / "tables.md").read_text("utf-8")
+    script = {}
+    exec(re.search(r"```python\n(.*?)```", page, flags=re.DOTALL)[1], script)
+    assert script["samples"].frame["concentration"].tolist() == [0.012, 0.0005]
+    assert script["samples"].left_out == {"with no result": 1}

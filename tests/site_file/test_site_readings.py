@@ -48,6 +48,12 @@ def test_well_names_stay_text(tmp_path):
     assert site.readings.head_well.tolist() == [2, 1]
 
 
+def test_well_names_match_whatever_their_case_spacing_or_accents_form(with_table):
+    wells = pd.DataFrame({"well": ["A", "Mühle-1"], "x": 5, "y": 5})
+    text = HEADER + "MU\u0308HLE-1,1,1\n mühle – 1 ,2,1\n"
+    assert with_table(text, {"wells": wells}).readings.well.tolist() == [1, 1]
+
+
 def test_dates_count_from_start_in_the_sites_unit(with_table):
     start = datetime.date(2012, 1, 1)
     source = SOURCE | {"periods": [start, datetime.date(2013, 1, 1)]}
@@ -154,6 +160,21 @@ def test_depth_to_water_is_not_a_head(with_table, heading):
     wells = pd.DataFrame({"well": ["w1"], "x": 5, "y": 5, "Top of casing (m)": 15})
     site = with_table(text, {"head_error": 0.1, "wells": wells})
     assert site.readings.head.tolist() == pytest.approx([15 - 3.048])
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"head (ft MSL)": 40},
+        {"Water level": "40 ft"},
+        {"head": 40, "units": "feet", "crew": "B"},
+        {"head": 40, "Einheit": "ft"},
+    ],
+)
+def test_heads_in_feet(columns):
+    heads = pd.DataFrame({"well": ["W1"]} | columns)
+    site = small_site().with_observations(heads=heads, head_error=0.1)
+    assert site.readings.head.tolist() == [12.192]
 
 
 def test_coordinates_in_feet_may_come_with_the_samples(with_table):

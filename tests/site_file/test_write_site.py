@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from small_site import SOURCE, small_site, wells_at
 
-from gcsi_fast import InputError, Site, load_site
+from gcsi_fast import FullRuns, InputError, Site, load_site
 from gcsi_fast.examples import names
 from gcsi_fast.site import SITE_FILES, write_site
 
@@ -53,8 +53,9 @@ def test_a_site_whose_model_has_gone_still_loads(tmp_path):
     observations["wells"]["layer"] = 3
     model = {"modflow6": tmp_path / "gone" / "mfsim.nam"}
     site = Site(model=model, sources=[SOURCE | {"layer": 2}], observations=observations)
-    with pytest.raises(InputError, match=r"model, modflow6: .*mfsim.nam is not there"):
-        written_and_moved(site, tmp_path).model.check_files()
+    copy = written_and_moved(site, tmp_path)
+    with pytest.raises(InputError, match=r"mfsim\.nam: .*cannot be opened"):
+        FullRuns(copy)
 
 
 def test_a_later_format_is_refused_before_its_keys_are():

@@ -31,6 +31,7 @@ def read(tmp_path, content):
         b'well,x\nNA,"1,5"\n007,2\n',
         b"Site A, north, 2020\nLab:;B\n\nwell;x\n;(m)\nNA;1,5\nwell;x\n007;2\n\nChecked\n",
         b"# exported, twice\nwell,x\nNA,1.5\n# a remark\n007,2\n",
+        b"well,x\nNA,1.5\n007,2\nTotal,3.5\n",
         b",well,x\n0,NA,1.5\n1,007,2\n",
     ],
 )
@@ -100,7 +101,7 @@ def test_a_general_table_with_a_title_units_and_gaps(tmp_path):
     table = read_table(path)
     assert [table.unit(column) for column in table.frame] == ["", "m", "mg/L"]
     np.testing.assert_equal(table.numbers("depth", missing=True), [3, np.nan])
-    assert table.notes == ("Passed over 1 line of titles or remarks.",)
+    assert table.notes == ("Passed over 1 line of titles, totals or remarks.",)
 
 
 def test_sheets_are_chosen_by_their_columns_or_by_name(tmp_path):

@@ -51,6 +51,7 @@ def test_results(read, cells, expected):
     "text",
     [
         "well,time,analyte,result,unit\nA,1,TCE,<2,UG/L\nA,1,pH,7,\nB,1,tce,3000,ng/l",
+        "well,time,analyte,result\nA,1,TCE (ug/L),<2\nA,1,pH,7\nB,1,ＴＣＥ (ug/L),3",
         "well,time,TCE (µg/L),pH\nA,1,<2,7\nB,1,3,7",
         "well,time,tce_ug_l,pH\nA,1,<2,7\nB,1,3,7",
         "well,time,pH,TCE\n,d,-,ppb\nA,1,7,<2\nB,1,7,3",

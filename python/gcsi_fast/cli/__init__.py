@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 import gcsi_fast
+from gcsi_fast.cli import preparation
 from gcsi_fast.cli.forecasting import forecast
 from gcsi_fast.cli.options import BAD_INPUT, UNRELIABLE, Quiet, Seed, Threads
 from gcsi_fast.errors import InputError
@@ -36,6 +37,10 @@ def _options(
     ] = False,
 ) -> None:
     pass
+
+
+app.command()(preparation.init)
+app.command()(preparation.check)
 
 
 @app.command()

@@ -6,7 +6,6 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from itertools import product
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,14 +15,13 @@ from pydantic import StrictStr, ValidationInfo, field_validator
 from gcsi_fast._types import Floats
 from gcsi_fast.errors import InputError
 from gcsi_fast.site.aquifer import Aquifer, Boundary, Grid, Pump, Zone
-from gcsi_fast.site.degrees import IN_DEGREES, look_like_degrees
+from gcsi_fast.site.consistency import check_kind, check_names, check_shapes, check_values
 from gcsi_fast.site.entry import Entry, EntryError
 from gcsi_fast.site.fields import ANY
 from gcsi_fast.site.geojson import ShapeFiles
-from gcsi_fast.site.layout import Layout, check_place, lay_out
+from gcsi_fast.site.layout import Layout, lay_out
 from gcsi_fast.site.observations import TABLES, Observations
 from gcsi_fast.site.quantities import KINDS, in_site_units
-from gcsi_fast.site.ranges import bounds_of
 from gcsi_fast.site.readings import Readings, read_tables, readings_from
 from gcsi_fast.site.sources import Source
 from gcsi_fast.site.units import Moment, Units, time_of
@@ -36,7 +34,7 @@ from gcsi_fast.site.unknowns import (
     values_of_unknowns,
 )
 from gcsi_fast.site.user_model import UserModel
-from gcsi_fast.tables import Table, listed, quoted
+from gcsi_fast.tables import Table, listed
 
 FORMAT_VERSION = 1
 _LISTS = ("zones", "boundaries", "pumps", "sources")
@@ -118,7 +116,7 @@ class Site(Entry):
             unknowns = (entry for entry in self._quantities.values() if isinstance(entry, Unknown))
             self._unknowns = tuple(sorted(unknowns, key=lambda unknown: unknown.is_rate))
             self._layout = None if self.model else discretise(self)
-            self._check_owners(self._owners())
+            check_values(self, self._owners())
         self._tables = read_tables(self.observations, tables or {})
         cells = (self.grid, self.layout.user_cells_active) if self.grid else None
         self._readings = readings_from(
@@ -136,55 +134,9 @@ class Site(Entry):
         )
 
     def _check(self) -> None:
-        self._check_kind()
-        self._check_shapes()
-        if not (self.boundaries or self.model):
-            raise EntryError(
-                "boundaries",
-                "there is none, so the heads are undetermined; add a [[boundaries]] with a name, "
-                "a line and a head",
-            )
-        if not self.sources:
-            raise EntryError("sources", "there is none; add a [[sources]] for each suspect")
-        taken: dict[str, str] = {}
-        for owner in self._owners():
-            if owner.name in taken:
-                raise EntryError(
-                    f"{owner.heading}, name",
-                    f"{quoted(owner.name)} is a duplicate, already used in {taken[owner.name]}; "
-                    "give each zone, boundary, pump and source a name of its own",
-                )
-            taken[owner.name] = owner.table
-
-    def _check_kind(self) -> None:
-        """Some keys belong to the built-in solver, and others to a user's own model."""
-        for key in "grid", "aquifer", "boundaries", "pumps":
-            if self.model and getattr(self, key):
-                raise EntryError(key, "does not go with [model], which has its own; remove it")
-            if not self.model and getattr(self, key) is None:
-                raise EntryError(key, "is missing; add it, or give your own model under [model]")
-        needed = ("conductivity_factor",) if self.model else ("polygon", "conductivity")
-        foreign = ("conductivity",) if self.model else ("conductivity_factor", "layer")
-        cure = "a conductivity_factor" if self.model else "a [model] with it, or remove it"
-        entries: list[Zone | Source] = [*self.zones, *self.sources]
-        for entry in entries:
-            for key in foreign:
-                if getattr(entry, key, None) is not None:
-                    raise EntryError(f"{entry.heading}, {key}", f"does not apply here; give {cure}")
-            for key in needed if isinstance(entry, Zone) else ():
-                if getattr(entry, key) is None:
-                    raise EntryError(f"{entry.heading}, {key}", "is missing; add it")
-
-    def _check_shapes(self) -> None:
-        entries: list[Entry | None] = [self.grid, *self.zones, *self.boundaries, *self.sources]
-        for entry, key in product(entries, ("outline", "polygon", "line")):
-            points = getattr(entry, key, None)
-            if (
-                entry
-                and points
-                and look_like_degrees(points, self.grid.cell if self.grid else None)
-            ):
-                raise EntryError(f"{entry.heading}, {key}", f"its points {IN_DEGREES}")
+        check_kind(self)
+        check_shapes(self)
+        check_names(self._owners())
 
     def _owners(self) -> list[NamedOwner]:
         return [
@@ -194,26 +146,6 @@ class Site(Entry):
             *self.pumps,
             *self.sources,
         ]
-
-    def _check_owners(self, owners: list[NamedOwner]) -> None:
-        """The checks that depend on the values of unknowns and span entries."""
-        if self.grid is None:
-            return
-        active = self.layout.user_cells_active
-        base = -np.inf
-        for owner in owners:
-            if isinstance(owner, Aquifer) and owner.kind == "unconfined":
-                base = bounds_of(owner.bottom)[0]
-            elif isinstance(owner, Boundary):
-                head = min(bounds_of(value)[1] for value in owner.quantities().values())
-                if head <= base:
-                    raise EntryError(
-                        f"{owner.heading}, head",
-                        f"{head:.12g} is not above the aquifer's bottom ({base:.12g}), so the "
-                        "aquifer is dry there; give heads as elevations, on the same datum",
-                    )
-            elif isinstance(owner, Pump | Source):
-                check_place(self.grid, active, owner)
 
     def _contents_sha256(self) -> str:
         contents = self.model_dump(exclude={"observations": set(TABLES)})
@@ -357,7 +289,7 @@ class Site(Entry):
         for unknown, value in values.items():
             by_owner[unknown.owner][unknown.key] = value
         owners = [owner.fixed(by_owner[owner.name]) for owner in self._owners()]
-        self._check_owners(owners)
+        check_values(self, owners)
         return owners
 
 

@@ -34,8 +34,8 @@ def extent(grid: Grid) -> str:
     )
 
 
-def outside_problem(grid: Grid, place: Point) -> str:
-    if may_be_degrees(place) and max(map(abs, grid.origin)) > 180:
+def outside_problem(grid: Grid, place: Point | None = None) -> str:
+    if place and may_be_degrees(place) and max(map(abs, grid.origin)) > 180:
         return f"is outside the aquifer ({extent(grid)}), and its x and y {IN_DEGREES}"
     return f"is outside the aquifer ({extent(grid)}); check the coordinates, or extend the grid"
 

@@ -58,7 +58,7 @@ def mean_heads(
         return frame
     levels = frame.groupby("well", sort=False)["head"]
     spread = levels.std()
-    widest = quoted(wells[spread.index[spread.argmax()]])
+    widest = quoted(wells[spread.index[int(spread.argmax())]])
     ledger.leave_out(again, "averaged with the same well's other levels")
     ledger.note(
         f"Averaged {len(frame):,} levels into one head for each well, since flow is steady. They "

@@ -15,6 +15,7 @@ FILE_KEYS = ("modflow6", "modflow2005", "mt3d")
 
 
 def _file(value: object) -> Path:
+    """It need not exist until the model is run, so that old results still open."""
     if not isinstance(value, str | PathLike) or not str(value).strip() or "\0" in str(value):
         raise EntryError("", "must be a name file's path, in quotes")
     return Path(value).absolute()
@@ -62,14 +63,6 @@ class UserModel(Owner):
             raise EntryError(
                 "parameters", "are for a Python function; for MODFLOW, use a conductivity_factor"
             )
-
-    def check_files(self) -> None:
-        """Refuses missing name files. Loading does not, so that old results still open."""
-        for key in FILE_KEYS:
-            given = getattr(self, key) or ()
-            for file in [given] if isinstance(given, Path) else given:
-                if not file.exists():
-                    raise EntryError(key, f"{file} is not there; check the path", self.heading)
 
     @property
     def name(self) -> str:

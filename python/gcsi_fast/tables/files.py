@@ -25,6 +25,8 @@ def read_bytes(path: Path, megabytes: int) -> tuple[bytes, str]:
 def read_text(path: Path, megabytes: int) -> tuple[str, str]:
     """The text of a file in UTF-8, UTF-16 or Windows-1252, and the SHA-256 of its bytes."""
     content, sha256 = read_bytes(path, megabytes)
+    if not content:
+        return "", sha256
     text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
     if "\0" in text:
         raise InputError(f'{path}: is not text; save it as UTF-8 ("CSV UTF-8" in a spreadsheet)')

@@ -22,6 +22,7 @@ TableSource = str | PathLike[str] | pd.DataFrame
 Rank = Callable[[Sequence[str]], int]
 
 _SEARCHED_ROWS = 100
+_TOTAL = re.compile(r"(?:grand )?totals?:?|sum:?|mean:?|average:?", re.IGNORECASE)
 _STARTS_AS_NUMBER = re.compile(r"(?:nd)?[<>=\s]*[+\-−]?[.,]?\d", re.IGNORECASE)
 
 
@@ -121,7 +122,7 @@ def _table_in(
         " ".join(row).strip() for row in (*sheet.rows[:first], *cells[remark].tolist()) if any(row)
     ]
     if remarks:
-        notes.append(f"Passed over {counted(len(remarks), 'line')} of titles or remarks.")
+        notes.append(f"Passed over {counted(len(remarks), 'line')} of titles, totals or remarks.")
     cells, lines = cells[~remark], lines[~remark]
     own = _own_columns(cells, rank)
     header, cells, lines = cells[0, own], cells[1:, own], lines[1:]
@@ -155,7 +156,7 @@ def _table_in(
 
 
 def _remarks(cells: np.ndarray) -> np.ndarray:
-    """Which rows are comments, or footnotes: lone text at the end, set off or in words."""
+    """Which rows are comments, a final total, or footnotes (lone text, set off or in words)."""
     remark = np.array([cell.startswith("# ") for cell in cells[:, 0]])
     filled = (cells != "").sum(axis=1)
     end, set_off = int(np.flatnonzero(filled > 1).max(initial=-1)) + 1, False
@@ -163,6 +164,8 @@ def _remarks(cells: np.ndarray) -> np.ndarray:
         text = "".join(cells[row])
         set_off = set_off or not text or text.count(" ") > 1
         remark[row] |= set_off and bool(text) and not readings_of(text)
+    if end > 2 and _TOTAL.fullmatch(next(filter(None, cells[end - 1]))):
+        remark[end - 1] = True
     remark[0] = False
     return remark
 

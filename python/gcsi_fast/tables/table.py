@@ -1,6 +1,7 @@
 """A table's cells, and their conversion to names and numbers."""
 
 import dataclasses
+import re
 from dataclasses import dataclass
 from typing import Self
 
@@ -60,10 +61,18 @@ class Table:
     def text(self, column: str) -> "pd.Series[str]":
         """A column in which no cell is empty."""
         cells = self.frame[column]
-        self.refuse(cells == "", column, "is empty; fill it in, or delete the row")
-        controls = cells.str.contains(r"[\x00-\x1f\x7f-\x9f]")
-        self.refuse(controls, column, "has a tab or another control character; remove it")
+        self.refuse(cells.to_numpy() == "", column, "is empty; fill it in, or delete the row")
+        if not "".join(cells.tolist()).isprintable():
+            controls = self.matches(column, r"(?s).*?[\x00-\x1f\x7f-\x9f].*")
+            self.refuse(controls, column, "has a tab or another control character; remove it")
         return cells
+
+    def matches(self, column: str, pattern: str) -> Flags:
+        """Which cells match a regular expression in full, whatever their case."""
+        codes, cells = pd.factorize(self.frame[column].to_numpy())
+        match = re.compile(pattern, re.IGNORECASE).fullmatch
+        found: Flags = np.array([bool(match(cell)) for cell in cells], dtype=bool)[codes]
+        return found
 
     def is_missing(self, column: str) -> Flags:
         """Which cells are empty, or hold a mark like "-" or "NA"."""

@@ -89,6 +89,7 @@ def looks_like_unit(text: str) -> bool:
     return bool(_LOOKS_LIKE_UNIT.fullmatch(text))
 
 
+@functools.lru_cache(maxsize=1024)
 def without_datum(unit: str) -> str:
     """A unit without what it is measured from or as: "ft" of "ft MSL", "mg/L" of "mg/L as N"."""
     unit = re.sub(r"^m(?=a(?:sl|od|hd|msl)$|b(?:gl|gs|toc)$)", "m ", unit, flags=re.IGNORECASE)
@@ -97,7 +98,7 @@ def without_datum(unit: str) -> str:
 
 def split_heading(heading: str) -> tuple[str, str]:
     """A heading's name and unit, from "Benzene (ug/L)", "benzene_ug_l", "x ft" and the like."""
-    if found := re.fullmatch(r"(.+?) ?[(\[] ?([^()\[\]]+?) ?[)\]]", heading):
+    if found := re.fullmatch(r"(.+?) ?[(\[（] ?([^()\[\]]+?) ?[)\]）]", heading):
         return (found[1], found[2]) if looks_like_unit(found[2]) else (heading, "")
     found = CONCENTRATION_UNIT.search(heading)
     if found and found.start() and found.end() == len(heading):

@@ -11,7 +11,7 @@ from gcsi_fast.tables.monitoring.ledger import Ledger
 from gcsi_fast.tables.monitoring.names import plain, roles_of
 from gcsi_fast.tables.monitoring.results import NOT_DETECTED, ResultColumns, is_result
 from gcsi_fast.tables.table import Table
-from gcsi_fast.tables.units import CONCENTRATION_UNIT, split_heading
+from gcsi_fast.tables.units import CONCENTRATION_UNIT, split_heading, without_datum
 from gcsi_fast.tables.wording import AmbiguityError, listed, quoted, suggestion
 
 _LOOKED_AT = 200
@@ -33,6 +33,8 @@ def rows_of_analyte(columns: Columns, ledger: Ledger) -> tuple[Table, str | None
     if result := columns.find("concentration"):
         table.refuse(unnamed & ~table.is_missing(result), column, "is empty; name the analyte")
     ledger.leave_out(~(own | is_level | unnamed), "of other analytes")
+    if others := [other for other in names if other != name]:
+        ledger.note(f"Did not use {listed(others)}.")
     ledger.leave_out(is_level, "of water levels")
     ledger.leave_out(unnamed, "with no result")
     return table.rows(own), name
@@ -56,8 +58,13 @@ def _chosen(names: list[str], columns: Columns, problem: str) -> str:
     return found[0]
 
 
-def result_columns(columns: Columns, is_long: bool) -> tuple[ResultColumns | None, str | None]:
-    """The columns of the results, and their analyte if a heading names it; None in a plan."""
+def result_columns(
+    columns: Columns, of_rows: str | None
+) -> tuple[ResultColumns | None, str | None]:
+    """The columns of the results, and their analyte if a heading names it; None in a plan.
+
+    `of_rows` is the analyte that a long table's rows name.
+    """
     table, analyte = columns.table, columns.options.analyte
     unknown = [column for column, roles in columns.roles.items() if not roles]
     measured = [
@@ -66,7 +73,7 @@ def result_columns(columns: Columns, is_long: bool) -> tuple[ResultColumns | Non
         if _holds_results(table, column) and not _belongs_to_another(table, column, unknown)
     ]
     named = analyte and any(is_called(table.headings[column], analyte) for column in unknown)
-    if is_long:
+    if of_rows:
         value, name = columns.require("concentration", "results"), None
     elif not named and (found := columns.find("concentration")):
         value, name = found, None
@@ -85,7 +92,8 @@ def result_columns(columns: Columns, is_long: bool) -> tuple[ResultColumns | Non
         role: columns.find(role, beside(role))
         for role in ("unit", "detected", "non_detect", "limit", "limit_unit")
     }
-    own = ResultColumns(value, qualifiers=beside("qualifier"), **single)
+    stated = without_datum(table.unit(value) or split_heading(of_rows or "")[1])
+    own = ResultColumns(value, stated, qualifiers=beside("qualifier"), **single)
     if name is None or len(measured) == 1:
         _refuse_hidden_roles(columns, own, unknown)
     return own, name

@@ -1,5 +1,6 @@
 """Which column of a monitoring table holds what."""
 
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -10,16 +11,19 @@ from gcsi_fast.errors import InputError
 from gcsi_fast.tables.dates import check_format
 from gcsi_fast.tables.monitoring.ledger import Ledger
 from gcsi_fast.tables.monitoring.names import ROLES, roles_of
+from gcsi_fast.tables.numbers import PLAIN
 from gcsi_fast.tables.reading import TableSource, read_table
 from gcsi_fast.tables.table import Table
 from gcsi_fast.tables.units import conversion, scaled, split_heading, split_unit, without_datum
 from gcsi_fast.tables.wording import AmbiguityError, counted, listed, quoted, suggestion
 
 UNIT_KEYS = {"concentration": "ug/L", "time": "hour", "coordinates": "ft", "head": "ft"}
+_LENGTH = r"(?:(?-i:[cm]?m)|ft|feet|foot|usft|met(?:er|re)s?|ma(?:sl|od|hd)|mb(?:gl|gs|toc))\b.*"
 
 
 def folded(name: str) -> str:
-    return " ".join(name.casefold().split())
+    """A name whatever its case, spacing, Unicode form or final stop."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".,;:")
 
 
 def is_called(heading: str, name: str) -> bool:
@@ -125,6 +129,10 @@ class Columns:
         choices = f"{quoted(self.table.headings[example])}, or whichever heading is right"
         return AmbiguityError(f"{self.table.label}: {problem}", f"columns.{role}", choices)
 
+    def unit_of_length(self, among: Sequence[str]) -> str | None:
+        """The first of these columns that says "ft" or the like."""
+        return next((c for c in among if self.table.matches(c, _LENGTH).any()), None)
+
     def units_by_row(self, table: Table, column: str, unit_column: str | None) -> list[str]:
         """The units that a column of units, or else a column's heading, gives its cells."""
         heading = without_datum(table.unit(column))
@@ -172,9 +180,11 @@ class Columns:
         self, table: Table, column: str, units: Sequence[str], key: str, target: str, ledger: Ledger
     ) -> Floats:
         """A column of numbers, any of which may be followed by its own unit."""
-        cells = [split_unit(cell) for cell in table.text(column)]
-        values = table.numbers_in(column, [number for number, _ in cells])
-        units = [without_datum(own) or unit for (_, own), unit in zip(cells, units, strict=True)]
+        parts = table.text(column).tolist()
+        if not all(map(PLAIN.fullmatch, parts)):
+            parts, own = map(list, zip(*map(split_unit, parts), strict=True))
+            units = [without_datum(first) or unit for first, unit in zip(own, units, strict=True)]
+        values = table.numbers_in(column, parts)
         return self.converted(table, column, values, units, key, target, ledger)
 
 

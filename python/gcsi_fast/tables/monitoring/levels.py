@@ -48,7 +48,7 @@ def levels_in(
     ]
     roles = columns.options.roles(name)
     if "depth" in roles or (roles.get("head") != -1 and any(map(is_below_datum, written))):
-        levels = _casings(table, column, columns, wells, unit, ledger) - levels
+        levels = _casings(table, column, any(units), columns, wells, unit, ledger) - levels
         ledger.note(f"Took {counted(len(levels), 'depth')} to water from the top of casing.")
     return pd.DataFrame({"well": table.text(well), "head": levels}), table
 
@@ -64,10 +64,15 @@ def _names(columns: Columns, role: str) -> list[str]:
 def _located(columns: Columns, ledger: Ledger) -> tuple[Table, str, str | None, str]:
     """The rows of levels, the columns of their values and units, and what they are called."""
     table, analyte = columns.table, columns.find("analyte")
-    alone = not columns.all("concentration") and all(columns.roles.values())
+    unknown = [column for column, roles in columns.roles.items() if not roles]
     for role in "head", "depth":
         if column := columns.find(role):
-            return table, column, columns.find("unit") if alone else None, table.headings[column]
+            # Beside concentrations, a column of units is theirs.
+            alone = not (unknown or columns.all("concentration"))
+            units = columns.find("unit") if alone else None
+            if not (units or table.unit(column)):
+                units = columns.unit_of_length([*columns.all("unit"), *unknown])
+            return table, column, units, table.headings[column]
         if analyte and (names := _names(columns, role)):
             if len(set(map(folded, names))) > 1:
                 problem = f"{table.label}: the levels could be any of {listed(names)}"
@@ -81,7 +86,13 @@ def _located(columns: Columns, ledger: Ledger) -> tuple[Table, str, str | None, 
 
 
 def _casings(
-    table: Table, column: str, columns: Columns, wells: Columns, unit: str, ledger: Ledger
+    table: Table,
+    column: str,
+    has_unit: bool,
+    columns: Columns,
+    wells: Columns,
+    unit: str,
+    ledger: Ledger,
 ) -> Floats:
     problem = (
         "is a depth to water, not a head; give the level's elevation, or add the well's "
@@ -101,10 +112,7 @@ def _casings(
         by_well = tops.groupby(rows.frame[wells.require("well", "names")].map(name_key)).first()
         found = by_well.reindex(table.frame[columns.require("well", "names")].map(name_key))
     table.refuse(found.isna(), column, problem)
-    if (
-        any(units) != bool(table.unit(column) or columns.all("unit"))
-        and "head" not in columns.options.units
-    ):
+    if any(units) != has_unit and "head" not in columns.options.units:
         problem = f"{table.label}: of the depths and the tops of casing, only one has a unit"
         raise AmbiguityError(problem, "units.head", '"m" or "ft", for the other')
     return np.asarray(found, dtype=float)

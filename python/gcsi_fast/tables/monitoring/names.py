@@ -18,7 +18,7 @@ _NAMES = {
     "latitude": "latitude lat",
     "coordinate_unit": "coordunit coordunits coordinateunit coordinateunits xyunits",
     "layer": "layer modellayer",
-    "casing": "topofcasing toc tocelevation topofcasingelevation casingelevation"
+    "casing": "topofcasing tocft tocm tocelevation topofcasingelevation casingelevation"
     " referenceelevation measuringpointelevation",
     "time": "sampledate samplingdate datesampled sampleddate sampled collectiondate datecollected"
     " collected sampledatetime measurementdate activitystartdate | date datetime timestamp"

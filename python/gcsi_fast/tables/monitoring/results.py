@@ -4,6 +4,7 @@ import functools
 import re
 from collections import Counter
 from dataclasses import dataclass
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -49,6 +50,8 @@ class ResultColumns:
     """The column of one analyte's results, and those that go with it."""
 
     value: str
+    #: The unit in the header, or in the analyte's name.
+    stated_unit: str
     unit: str | None
     qualifiers: list[str]
     detected: str | None
@@ -75,12 +78,12 @@ def read_results(
 
     A non-detect's concentration is its limit.
     """
-    cells = [_split(table, own.value, row, cell) for row, cell in enumerate(table.frame[own.value])]
-    given = table.frame[own.qualifiers].to_numpy().tolist()
-    meanings = [
-        _meaning(tuple(filter(None, (cell.flags, *row))))
-        for cell, row in zip(cells, given, strict=True)
+    cells = [
+        _split(table, own.value, row, cell)
+        for row, cell in enumerate(table.frame[own.value].tolist())
     ]
+    given = table.frame[own.qualifiers].to_numpy().tolist()
+    meanings = [_meaning((cell.flags, *row)) for cell, row in zip(cells, given, strict=True)]
     above, flagged, estimated, rejected = (
         np.array([word in meaning for meaning in meanings], dtype=bool)
         for word in ("above", "below", "estimated", "rejected")
@@ -110,7 +113,7 @@ def read_results(
     kept &= ledger.leave_out(lacks_limit, _NO_LIMIT)
 
     estimated &= ~below
-    _note_marks(ledger, below[kept], estimated[kept], [meanings[row] for row in kept.nonzero()[0]])
+    _note_marks(ledger, below[kept], estimated[kept], list(filter(None, compress(meanings, kept))))
     results = {"concentration": values, "non_detect": below, "estimated": estimated}
     return pd.DataFrame(results, table.frame.index)[kept]
 
@@ -170,8 +173,8 @@ def _answers(table: Table, column: str, wanted: set[str]) -> Flags:
 def _units(
     table: Table, columns: Columns, own: ResultColumns, cells: list[_Cell], values: Floats
 ) -> list[str]:
-    heading = without_datum(table.unit(own.value))
-    by_row = columns.units_by_row(table, own.value, own.unit)
+    heading = own.stated_unit
+    by_row = [unit or heading for unit in columns.units_by_row(table, own.value, own.unit)]
     for unit in dict.fromkeys(by_row) if heading and own.unit else ():
         if unit != heading and conversion(unit, heading) != 1:
             problem = f"contradicts the {heading} in the header; remove whichever is wrong"

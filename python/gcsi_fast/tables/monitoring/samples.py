@@ -12,7 +12,7 @@ from gcsi_fast.tables.monitoring.analytes import result_columns, rows_of_analyte
 from gcsi_fast.tables.monitoring.columns import Columns, Options, open_table, refuse_unused_names
 from gcsi_fast.tables.monitoring.ledger import Ledger
 from gcsi_fast.tables.monitoring.results import read_results
-from gcsi_fast.tables.numbers import readings_of
+from gcsi_fast.tables.numbers import PLAIN, readings_of
 from gcsi_fast.tables.reading import TableSource
 from gcsi_fast.tables.table import Table
 from gcsi_fast.tables.units import split_unit
@@ -80,12 +80,12 @@ def samples_in(columns: Columns, unit: str, time_unit: str, *, dates_expected: b
     """`dates_expected` says that plain times which look like day numbers may well be such."""
     well, ledger = columns.require("well", "names of wells"), Ledger(columns.table)
     table, analyte = rows_of_analyte(columns, ledger)
-    controls = table.frame[well].str.fullmatch(_CONTROL_SAMPLE, case=False)
+    controls = table.matches(well, _CONTROL_SAMPLE)
     if kind := columns.find("sample_type"):
-        controls |= table.frame[kind].str.fullmatch(_CONTROL_TYPE, case=False)
-    table = table.rows(ledger.leave_out(controls.to_numpy(dtype=bool), "of blanks or spikes"))
+        controls |= table.matches(kind, _CONTROL_TYPE)
+    table = table.rows(ledger.leave_out(controls, "of blanks or spikes"))
 
-    own, heading = result_columns(columns, is_long=analyte is not None)
+    own, heading = result_columns(columns, analyte)
     results = pd.DataFrame(index=table.frame.index)
     if own:
         results = read_results(table, columns, own, unit, ledger)
@@ -109,7 +109,10 @@ def _times(
     if column is None or table.frame.empty:
         return {} if column is None else {"time": np.empty(0)}
     cells = table.text(column)
-    numbers = {cell: bool(readings_of(split_unit(cell)[0])) for cell in cells.unique()}
+    numbers = {
+        cell: bool(PLAIN.fullmatch(cell) or readings_of(split_unit(cell)[0]))
+        for cell in cells.unique()
+    }
     says_date = columns.roles[column]["time"] in (0, 1) or "date" in column
     if date_format != "elapsed" and not says_date and len(set(numbers.values())) > 1:
         is_number = cells.map(numbers).to_numpy(dtype=bool)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from gcsi_fast.errors import InputError
-from gcsi_fast.tables.monitoring.columns import Columns
+from gcsi_fast.tables.monitoring.columns import Columns, folded
 from gcsi_fast.tables.monitoring.ledger import Ledger
 from gcsi_fast.tables.table import Table
 
@@ -17,7 +17,7 @@ _DASHES = str.maketrans("‐‑‒–−", "-----")
 
 def name_key(name: str) -> str:
     """What two spellings of one well's name have in common."""
-    return "".join(name.translate(_DASHES).casefold().split())
+    return folded(name).translate(_DASHES).replace(" ", "")
 
 
 def wells_in(columns: Columns, unit: str, ledger: Ledger) -> tuple[pd.DataFrame, Table]:
@@ -35,8 +35,8 @@ def wells_in(columns: Columns, unit: str, ledger: Ledger) -> tuple[pd.DataFrame,
         raise InputError(f"{table.label}: has no coordinates; fill in each well's x and y")
     frame = pd.DataFrame({"well": table.text(well), "layer": _layers(table, columns)})
     unit_column = columns.find("coordinate_unit")
-    if not columns.all("concentration") and not columns.all("time"):
-        unit_column = unit_column or columns.find("unit")
+    if not columns.all("concentration"):
+        unit_column = unit_column or columns.unit_of_length(columns.all("unit"))
     for axis, column, other in ("x", x, y), ("y", y, x):
         units = columns.units_by_row(table, column, unit_column)
         # A unit is often given once for the whole table.

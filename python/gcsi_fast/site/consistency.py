@@ -1,0 +1,87 @@
+"""The checks that span a site's entries."""
+
+from itertools import product
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from gcsi_fast.site.aquifer import Aquifer, Boundary, Pump, Zone
+from gcsi_fast.site.degrees import IN_DEGREES, look_like_degrees
+from gcsi_fast.site.entry import Entry, EntryError
+from gcsi_fast.site.layout import check_place
+from gcsi_fast.site.ranges import bounds_of
+from gcsi_fast.site.sources import Source
+from gcsi_fast.site.unknowns import NamedOwner
+from gcsi_fast.tables import quoted
+
+if TYPE_CHECKING:
+    from gcsi_fast.site.description import Site
+
+
+def check_names(owners: list[NamedOwner]) -> None:
+    taken: dict[str, str] = {}
+    for owner in owners:
+        if owner.name in taken:
+            raise EntryError(
+                f"{owner.heading}, name",
+                f"{quoted(owner.name)} is a duplicate, already used in {taken[owner.name]}; "
+                "give each zone, boundary, pump and source a name of its own",
+            )
+        taken[owner.name] = owner.table
+
+
+def check_kind(site: "Site") -> None:
+    """Some keys belong to the built-in solver, and others to a user's own model."""
+    for key in "grid", "aquifer", "boundaries", "pumps":
+        if site.model and getattr(site, key):
+            raise EntryError(key, "does not go with [model], which has its own; remove it")
+        if not site.model and getattr(site, key) is None:
+            raise EntryError(key, "is missing; add it, or give your own model under [model]")
+    needed = ("conductivity_factor",) if site.model else ("polygon", "conductivity")
+    foreign = ("conductivity",) if site.model else ("conductivity_factor", "layer")
+    cure = "a conductivity_factor" if site.model else "a [model] with it, or remove it"
+    entries: list[Zone | Source] = [*site.zones, *site.sources]
+    for entry in entries:
+        for key in foreign:
+            if getattr(entry, key, None) is not None:
+                raise EntryError(f"{entry.heading}, {key}", f"does not apply here; give {cure}")
+        for key in needed if isinstance(entry, Zone) else ():
+            if getattr(entry, key) is None:
+                raise EntryError(f"{entry.heading}, {key}", "is missing; add it")
+    if not (site.boundaries or site.model):
+        raise EntryError(
+            "boundaries",
+            "there is none, so the heads are undetermined; add a [[boundaries]] with a name, "
+            "a line and a head",
+        )
+    if not site.sources:
+        raise EntryError("sources", "there is none; add a [[sources]] for each suspect")
+
+
+def check_shapes(site: "Site") -> None:
+    entries: list[Entry | None] = [site.grid, *site.zones, *site.boundaries, *site.sources]
+    for entry, key in product(entries, ("outline", "polygon", "line")):
+        points = getattr(entry, key, None)
+        if entry and points and look_like_degrees(points, site.grid.cell if site.grid else None):
+            raise EntryError(f"{entry.heading}, {key}", f"its points {IN_DEGREES}")
+
+
+def check_values(site: "Site", owners: list[NamedOwner]) -> None:
+    """The checks that depend on the values of unknowns and span entries."""
+    if site.grid is None:
+        return
+    active = site.layout.user_cells_active
+    base = -np.inf
+    for owner in owners:
+        if isinstance(owner, Aquifer) and owner.kind == "unconfined":
+            base = bounds_of(owner.bottom)[0]
+        elif isinstance(owner, Boundary):
+            head = min(bounds_of(value)[1] for value in owner.quantities().values())
+            if head <= base:
+                raise EntryError(
+                    f"{owner.heading}, head",
+                    f"{head:.12g} is not above the aquifer's bottom ({base:.12g}), so the "
+                    "aquifer is dry there; give heads as elevations, on the same datum",
+                )
+        elif isinstance(owner, Pump | Source):
+            check_place(site.grid, active, owner)

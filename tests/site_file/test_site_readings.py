@@ -149,6 +149,7 @@ def test_levels_among_the_samples_make_one_head_for_each_well(with_table):
     assert "set head_error" in with_table(MESSY, CHOICES).reading_notes[-1]
     site = with_table(MESSY, CHOICES | {"head_error": "5 cm"})
     assert (site.readings.head_well.tolist(), site.readings.head.tolist()) == ([0], [11.5])
+    assert "Used 2 of its water levels, for 1 head." in site.reading_notes
     assert "standard deviation of 0.71 m; head_error is 0.05 m" in site.reading_notes[-1]
 
 

@@ -249,8 +249,10 @@ def _heads(
     ledger = Ledger(columns.table)
     frame, table = levels_in(columns, wells.columns, units.length, ledger)
     frame, _ = wells.matched(frame, table, columns, ledger)
-    frame = mean_heads(frame, tuple(wells.frame["well"]), head_error, units.length, ledger)
+    heads = mean_heads(frame, tuple(wells.frame["well"]), head_error, units.length, ledger)
     if among_samples:
+        # The samples' account has already counted these rows.
         details = ledger.sentences("head")[1 + len(table.notes) :]
-        return frame, (f"Its water levels give {counted(len(frame), 'steady head')}.", *details)
-    return frame, ledger.sentences("head")
+        used = f"Used {len(frame):,} of its water levels, for {counted(len(heads), 'head')}."
+        return heads, (used, *details)
+    return heads, ledger.sentences("head")

@@ -16,9 +16,8 @@ from gcsi_fast.site.ranges import bounds_of
 from gcsi_fast.surrogates.responses import ResponseSurrogate
 
 _MOST_PERIODS = 6
-#: The gain in twice the log likelihood that the best of many places hardly ever has by chance,
-#: besides two for each rate that is added.
-_LEAST_GAIN = 16
+#: The chance of so good a fit from noise alone. It is small since the best of many places is taken.
+_SIGNIFICANCE = 1e-5
 
 
 def missing_source(site: Site, fit: BestFit, job: Job) -> Iterator[Finding]:
@@ -28,6 +27,8 @@ def missing_source(site: Site, fit: BestFit, job: Job) -> Iterator[Finding]:
     periods = _periods(site, min(_MOST_PERIODS, int(freedom / 2) - 2))
     if not beyond_chance(fit)[0] or len(periods) < 2:
         return
+    from scipy.special import fdtrc
+
     stranger = _stranger(site, periods)
     wider = site.replace(sources=[*site.sources, stranger])
     quiet = Job(job.new_seed("missing source"), job.threads)
@@ -43,9 +44,11 @@ def missing_source(site: Site, fit: BestFit, job: Job) -> Iterator[Finding]:
         predicted = simulator.run(best.x, threads=job.threads)
     job.simulator_runs += quiet.simulator_runs
     (after, freedom_after), _ = fit.errors.excess(predicted, linearised.leverage)
-    gain = (freedom * before**2 - freedom_after * after**2) / max(after, 1) ** 2
+    added = len(periods) + 1  # The rates and the place.
+    ratio = (freedom * before**2 - freedom_after * after**2) / added / max(after, 1) ** 2
+    chance = fdtrc(added, freedom_after, max(ratio, 0))
     # It must explain most of what the stated error does not, and by more than chance.
-    if gain < _LEAST_GAIN + 2 * len(periods) or after**2 - 1 > (before**2 - 1) / 2:
+    if chance > _SIGNIFICANCE or after**2 - 1 > (before**2 - 1) / 2:
         return
     found = dict(zip((each.name for each in wider.unknowns), best.x, strict=True))
     x, y = (_rounded(found[f"{stranger.name}.{key}"], site.built_in[0].cell) for key in "xy")

@@ -1,6 +1,7 @@
 """The chains of one posterior, run for as long as they need."""
 
 import numpy as np
+import pandas as pd
 
 from gcsi_fast import _core
 from gcsi_fast._types import Flags, Floats
@@ -11,9 +12,14 @@ from gcsi_fast.job import Job
 from gcsi_fast.models import LinearModel
 
 CHAINS = 16
-_FIRST_DRAWS, _MOST_DRAWS = 500, 2000
+_FIRST_DRAWS = 500
+#: A chain is thinned once it holds this many draws, and this many values.
+_MANY_DRAWS, _MANY_VALUES = 2000, 50_000
 #: The standard error to aim for in the probability that a source released anything.
 _PROBABILITY_ERROR = 0.008
+#: The total variation to aim for in the joint histogram of discrete places and times, unless that
+#: takes more effective draws than this.
+_HISTOGRAM_ERROR, _MOST_EFFECTIVE_DRAWS = 0.035, 300_000
 
 
 def rate_proposal(model: LinearModel, prior: Prior, fit: BestFit) -> _core.inverse.RateProposal:
@@ -35,6 +41,9 @@ class Chains:
             self.proposal, unit[:CHAINS], unit, burn_in, job.new_seed("chains")
         )
         self._thin = 1
+        self._discrete = [
+            i for i, each in enumerate(prior.unknowns) if each.step and not each.is_rate
+        ]
         self.x, self.active = self._run(_FIRST_DRAWS)
         self._diagnose()
 
@@ -48,14 +57,23 @@ class Chains:
 
     @property
     def settled(self) -> bool:
-        """Converged, and with the sources' probabilities known closely."""
+        """Converged, and with the probabilities of sources and of levels known closely."""
         errors = self.active.std(axis=(0, 1)) / np.sqrt(self._switches.ess)
-        return self.converged and bool((errors <= _PROBABILITY_ERROR).all())
+        return self.converged and bool((errors <= _PROBABILITY_ERROR).all()) and self._smooth()
+
+    def _smooth(self) -> bool:
+        if not self._discrete:
+            return True
+        shares = pd.DataFrame(
+            self.x[..., self._discrete].reshape(-1, len(self._discrete))
+        ).value_counts(normalize=True)
+        needed = (np.sqrt(shares * (1 - shares)).sum() / _HISTOGRAM_ERROR) ** 2 / (2 * np.pi)
+        return not self.diagnosis.ess[self._discrete].min() < needed <= _MOST_EFFECTIVE_DRAWS
 
     def extend(self, most_steps: int) -> None:
         """Doubles the run until it has settled or has taken `most_steps` steps in all."""
         while not self.settled and most_steps - self.steps >= 2 * self._thin:
-            if self.x.shape[1] >= _MOST_DRAWS:
+            if self.x.shape[1] >= _MANY_DRAWS and self.x[0].size >= _MANY_VALUES:
                 self.x, self.active = self.x[:, 1::2], self.active[:, 1::2]
                 self._thin *= 2
             x, active = self._run(min(self.x.shape[1], (most_steps - self.steps) // self._thin))

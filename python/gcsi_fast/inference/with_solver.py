@@ -20,6 +20,7 @@ from gcsi_fast.tables import listed, quoted
 _SURROGATES = ("polynomial", "none")
 #: Where no surrogate will do, sites up to this size are sampled on the solver, this far.
 _FALLBACK_CELLS, _FALLBACK_STEPS = 10_000, 5000
+_LEAST_STEPS = 1000
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Options:
         for kind, known in ("surrogate", _SURROGATES), ("optimizer", METHODS):
             if (name := str(getattr(self, kind))) not in known:
                 raise InputError(f"there is no {kind} {quoted(name)}; use one of {listed(known)}")
-        whole_number("max_steps", self.max_steps, 1000, 10**9)
+        whole_number("max_steps", self.max_steps, _LEAST_STEPS, 10**9)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +75,11 @@ def _sample(
         stand_in = SolverStandIn(simulator, surrogate, fit.errors, job)
         stand_in.learn(seeds)
         posterior = sample_checked(stand_in, prior, fit, seeds, most_steps, job)
-        if posterior.accurate or simulator.layout.zone.size > _FALLBACK_CELLS:
+        most_steps = min(most_steps - posterior.steps, _FALLBACK_STEPS)
+        if (
+            posterior.accurate
+            or simulator.layout.zone.size > _FALLBACK_CELLS
+            or most_steps < _LEAST_STEPS
+        ):
             return posterior
-        most_steps = min(most_steps, _FALLBACK_STEPS)
     return sample_directly(simulator, prior, fit, seeds, most_steps, job)

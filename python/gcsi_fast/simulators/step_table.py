@@ -11,6 +11,8 @@ from gcsi_fast.simulators.native import Simulator, cell_centres
 from gcsi_fast.site import Site, Source, Unknown
 from gcsi_fast.site.ranges import bounds_of
 
+_LEAST_NEAR = 400
+
 
 def aquifer_unknowns(site: Site) -> tuple[Unknown, ...]:
     """The unknowns that a table depends on: all but the sources'. They come first."""
@@ -23,7 +25,7 @@ def table_layout(
 ) -> core.TableLayout:
     """A layout that has every cell in which a source may be, if `most_entries` allows.
 
-    Otherwise it skips cells, and spends as many entries again around `focus`, rows of inputs.
+    Otherwise it skips cells, and adds about half as many again around `focus`, rows of inputs.
     """
     site = simulator.site
     dispersivity = bounds_of(site.built_in[1].longitudinal_dispersivity)[0]
@@ -56,7 +58,7 @@ def _lattice(
             else axis
             for coordinate, axis, kept in zip(coordinates, every, nodes, strict=True)
         ]
-        nodes = list(map(np.union1d, nodes, _thinned(near, most_nodes / 2)))
+        nodes = list(map(np.union1d, nodes, _thinned(near, max(most_nodes / 2, _LEAST_NEAR))))
     return core.Lattice(nodes[0].tolist(), nodes[1].tolist())
 
 
@@ -78,7 +80,7 @@ def _bracketing(nodes: Floats, lower: float, upper: float) -> Floats:
 
 def _span(coarse: Floats, values: Floats) -> tuple[float, float]:
     """The values' range, widened by as much as the coarse lattice can have misplaced them."""
-    margin = np.diff(coarse).max(initial=0)
+    margin = np.diff(coarse).max(initial=0) / 2
     return values.min() - margin, values.max() + margin
 
 

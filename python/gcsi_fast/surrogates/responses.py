@@ -84,7 +84,7 @@ class ResponseSurrogate:
 
     def refine_table(self, x: Floats) -> None:
         """Tabulates more closely in time, and in space around these rows of inputs."""
-        self._lags_per_front *= 1.5
+        self._lags_per_front *= 1.3
         self._layout = table_layout(self._simulator, self._most_entries, self._lags_per_front, x)
         self._tables = []
         self._tables = self._simulate(self.points)[1]

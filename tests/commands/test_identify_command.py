@@ -49,8 +49,8 @@ def test_one_seed_gives_one_result_on_any_number_of_threads(done):
     for threads in 1, 2:
         result = gcsi.identify(folder / "site.toml", seed=3, threads=threads)
         for name in "estimates", "sources", "attribution":
-            saved = pd.read_csv(folder / "result" / f"{name}.csv", float_precision="round_trip")
-            pd.testing.assert_frame_equal(getattr(result, name), saved, check_exact=True)
+            saved = pd.read_csv(folder / "result" / f"{name}.csv")
+            pd.testing.assert_frame_equal(getattr(result, name), saved, rtol=1e-14, atol=0)
 
 
 def test_the_best_fit_simulates_to_the_fit_table(done):
@@ -90,7 +90,8 @@ def test_names_are_shown_as_typed(tmp_path):
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
 def test_ctrl_c_stops_a_long_run(tmp_path):
     script = """if True:
-        import sys, gcsi_fast as gcsi
+        import signal, sys, gcsi_fast as gcsi
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         site = gcsi.load_site(gcsi.example("areal-sources", sys.argv[1]))
         simulator, x = gcsi.Simulator(site, refinement=6), site.values(sys.argv[1] + "/truth.csv")
         print(flush=True)

@@ -59,7 +59,7 @@ def assert_same_moments(chains, points, log_weights):
 
 
 @pytest.mark.parametrize("name", ["unknown-location", "unknown-location-zoned"])
-@pytest.mark.parametrize("error", [0.2236, 12])
+@pytest.mark.parametrize("error", [0.2236, 35])
 def test_unknown_location_matches_enumeration(name, error):
     site = case(name)[0].with_observations(absolute_error=error)
     inference = infer(site)
@@ -145,7 +145,7 @@ def test_relative_errors_non_detects_and_priors_match_quadrature(outliers):
     conductivity = gcsi.Range(median=16, factor=1.2, min=9, max=28)
     stated = {"relative_error": 0.2, "absolute_error": 0.5, "outliers": outliers}
     site = small_site([source("S", 125, rates, (0, 300, 600))], conductivity, **stated)
-    site = with_readings(site, gcsi.Simulator(site).run(np.array([18.0, 2000, 100])), limit=25)
+    site = with_readings(site, gcsi.Simulator(site).run(np.array([18.0, 2000, 100])), limit=20)
     assert 0.25 < site.readings.censored.mean() < 0.75
     axes = (
         np.exp(midpoints(np.log(9), np.log(28), 60)),

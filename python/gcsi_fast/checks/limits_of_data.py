@@ -166,8 +166,8 @@ def _trade_off(site: Site, names: list[str], narrowing: Floats) -> Finding:
         )
     elif len(set(site.readings.head_well)) == len(site.readings.wells):
         advice = "The water levels, which every well has, do not separate them."
-    elif np.isnan(narrowing).any():
-        advice = "Water levels may separate conductivities; they say nothing of rates or times."
+    elif np.isnan(narrowing).any() and {each.name for each in aquifer_unknowns(site)} & set(names):
+        advice = "Water levels may separate them, if they differ in how they shape the flow."
     else:
         advice = "Water levels from these wells would not separate them."
     return Finding(

@@ -18,8 +18,8 @@ _MANY_DRAWS, _MANY_VALUES = 2000, 50_000
 #: The standard error to aim for in the probability that a source released anything.
 _PROBABILITY_ERROR = 0.008
 #: The total variation to aim for in the joint histogram of discrete places and times, unless that
-#: takes more effective draws than this.
-_HISTOGRAM_ERROR, _MOST_EFFECTIVE_DRAWS = 0.035, 300_000
+#: takes more effective draws than this; then, the draws that make each one's own histogram smooth.
+_HISTOGRAM_ERROR, _MOST_EFFECTIVE_DRAWS, _FOR_MARGINS = 0.035, 500_000, 10_000
 
 
 def rate_proposal(model: LinearModel, prior: Prior, fit: BestFit) -> _core.inverse.RateProposal:
@@ -68,7 +68,8 @@ class Chains:
             self.x[..., self._discrete].reshape(-1, len(self._discrete))
         ).value_counts(normalize=True)
         needed = (np.sqrt(shares * (1 - shares)).sum() / _HISTOGRAM_ERROR) ** 2 / (2 * np.pi)
-        return not self.diagnosis.ess[self._discrete].min() < needed <= _MOST_EFFECTIVE_DRAWS
+        needed = needed if needed <= _MOST_EFFECTIVE_DRAWS else _FOR_MARGINS
+        return bool(self.diagnosis.ess[self._discrete].min() >= needed)
 
     def extend(self, most_steps: int) -> None:
         """Doubles the run until it has settled or has taken `most_steps` steps in all."""

@@ -1,8 +1,9 @@
 """How often a forecast's 95% bands hold the later true values.
 
-Each simulated site draws its aquifer and its releases from the priors. The first half of its
-readings is fitted, and the forecast is compared with the noise-free values at the second half's
-times. The truth comes from a site that spells out the future, and not from the forecast's code.
+Each simulated site draws its aquifer and its releases from the priors, with one or both of its
+sources active. The first half of its readings is fitted, and the forecast is compared with the
+noise-free values at the second half's times. The truth comes from a site that spells out the
+future, and not from the forecast's code.
 
     python bench/forecast_coverage.py [SITES]
 """
@@ -58,7 +59,7 @@ def one_site(seed):
     """A row for each later true value that could be measured, under each scenario."""
     random = np.random.default_rng(seed)
     aquifer = {key: random.uniform(*bounds) for key, bounds in AQUIFER.items()}
-    rates = random.uniform(0, MOST_RATE, (2, 3)) * random.integers(2, size=(2, 1))
+    rates = random.uniform(0, MOST_RATE, (2, 3)) * random.choice([[1, 0], [0, 1], [1, 1]])[:, None]
     plan = WELLS[["well"]].merge(pd.DataFrame({"time": TIMES}), how="cross")
     truths = {}
     for sources, later in ("stopped", 0 * rates[:, -1]), ("continuing", rates[:, -1]):

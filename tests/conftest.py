@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from gcsi_fast import InputError
+from gcsi_fast import InputError, load_result
 from gcsi_fast.examples import CASES
 from gcsi_fast.simulators.executables import find_program
 
@@ -29,3 +29,17 @@ def mf6():
         return find_program("mf6")
     except InputError as error:
         pytest.skip(str(error))
+
+
+@pytest.fixture(scope="session")
+def saved_folder():
+    """A small result with awkward names, as format 1 wrote it, less its report and most draws.
+
+    It is never made again: every later release must open it as it is.
+    """
+    return Path(__file__).parent / "results" / "saved" / "format-1"
+
+
+@pytest.fixture(scope="session")
+def saved(saved_folder):
+    return load_result(saved_folder)

@@ -25,9 +25,8 @@ _PROBABILITIES = (2.5, 10, 25, 50, 75, 90, 100)
 
 def charted_points(forecast: "Forecast") -> list[str]:
     """In the table's order; of many, the pumps and those that may rise highest from now on."""
-    table, points = forecast.concentrations, forecast.points
-    future = table[table["time"] >= forecast.summary["last_reading"]]
-    peaks = future.groupby("point")["upper"].max().reindex(points["point"]).to_numpy()
+    points = forecast.points
+    peaks = forecast.future.groupby("point")["upper"].max().reindex(points["point"]).to_numpy()
     order = np.lexsort([-peaks, points["kind"] != "pump"])
     return list(points["point"].iloc[np.sort(order[:MOST_POINTS])])
 

@@ -23,7 +23,7 @@ from gcsi_fast.report.verdict import failure_of
 from gcsi_fast.report.wording import moment
 from gcsi_fast.results import Result, load_result
 from gcsi_fast.results.folder import earlier_files
-from gcsi_fast.simulators.choice import program_for, simulator_name
+from gcsi_fast.simulators.choice import NAMES, program_for, simulator_name
 from gcsi_fast.site import Site
 from gcsi_fast.tables import TableSource, quoted, suggestion
 
@@ -68,6 +68,11 @@ def forecast(
     result = result if isinstance(result, Result) else load_result(result)
     site = result.site
     result.need_posterior("a forecast")
+    if (kind := result.summary["options"]["simulator"]) not in NAMES:
+        raise InputError(
+            f"{site.label}: was simulated by a Python {kind}, which a result does not keep; to "
+            "forecast, run your own model on the rows of result.draws"
+        )
     if sources not in SCENARIOS:
         cure = suggestion(str(sources), SCENARIOS)
         raise InputError(f"the sources cannot be {quoted(str(sources))}; {cure}")
@@ -165,11 +170,6 @@ def _schedule(
 def _model_end(site: Site) -> float:
     if site.model is None:
         return np.inf
-    if not (site.model.modflow6 or site.model.mt3d):
-        raise InputError(
-            f"{site.label}: was simulated by a Python function, which gives only the readings' "
-            "places and times; to forecast, run your own model on the rows of result.draws"
-        )
     return program_for(site, simulator_name(site, None)).end_time
 
 
@@ -186,7 +186,7 @@ def _draw_count(result: Result, asked: int | None, outputs: int) -> int:
     else:
         periods = sum(len(source.rates) for source in site.sources)
         wanted = min(_CURVE_WORK // (_run_cost(site) + periods * outputs // 20), _CURVE_RUNS[1])
-    return min(max(min(wanted, most // 4), _CURVE_RUNS[0]), most)
+    return min(max(min(wanted, MAX_VALUES // 4 // outputs), _CURVE_RUNS[0]), most)
 
 
 def _run_cost(site: Site) -> int:

@@ -43,6 +43,12 @@ class Forecast:
     def reliable(self) -> bool:
         return bool(self.summary["reliable"])
 
+    @property
+    def future(self) -> pd.DataFrame:
+        """The rows of `concentrations` from the last reading on."""
+        later = self.concentrations["time"].ge(self.summary["last_reading"])
+        return self.concentrations[later]
+
     def __repr__(self) -> str:
         sources = self.summary["options"]["sources"]
         return (

@@ -37,10 +37,9 @@ def verdict_of(forecast: "Forecast") -> Verdict:
 
 def peaks(forecast: "Forecast") -> pd.DataFrame:
     """For each point, the row at which its median is highest from the last reading on."""
-    table = forecast.concentrations
-    future = table[table["time"] >= forecast.summary["last_reading"]]
+    future = forecast.future
     rows = future.groupby("point", sort=False)["median"].idxmax()
-    return table[table.index.isin(rows)]
+    return future[future.index.isin(rows)]
 
 
 def arrival(site: Site, row: Mapping[Any, Any]) -> tuple[str, str]:
@@ -64,6 +63,9 @@ def _peak(forecast: "Forecast") -> tuple[str, list[str]]:
     site = forecast.result.site
     row = peaks(forecast).sort_values("median", kind="stable").iloc[-1]
     unit, end = site.concentration_unit, moment(site, forecast.summary["options"]["until"])
+    if forecast.future["upper"].max() < (error := site.observations.absolute_error):
+        below = f"below the readings' error, {number(error)}\xa0{unit}"
+        return f"{_lead(forecast)}, every point stays {below}, from the last reading to {end}.", []
     headline = (
         f"{_lead(forecast)}, the highest concentration from the last reading to {end} is about "
         f"{number(row['median'], 2)}\xa0{unit}, at {row['point']}."

@@ -147,6 +147,9 @@ def checks_listing(outcome: Outcome) -> Listing:
             doubt = finding.kind in CAUTIONS or (finding.kind == "grid" and grid_is_coarse(outcome))
             state = "FAILED" if finding.kind in FAILURES else "caution" if doubt else "note"
             rows.append([finding.kind.replace("_", " ").capitalize(), state, finding.message])
+    if not summary.get("grid"):
+        text = "The search for a missing source, and a finer grid, need the built-in solver."
+        rows.append(["Others", "not made", text])
     return Listing(["Check", "Result", "Detail"], rows, words=(0, 1, 2))
 
 

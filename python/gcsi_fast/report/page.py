@@ -91,7 +91,9 @@ def _map(outcome: Outcome) -> list[Block]:
                 caption += f" No release is shown from {in_words(undrawn)}, and none is drawn."
             break
     if fields is None:
-        caption = f"The site. No heads or plume are drawn, since it was simulated by {simulator}."
+        caption = (
+            f"The site. It was simulated by {simulator}, which gave no heads or plume to draw."
+        )
     elif simulator != record.BUILT_IN:
         caption += f" This picture is the built-in solver's; the estimates used {simulator}."
     if any(each.key in ("x", "y") for each in site.unknowns):

@@ -10,19 +10,16 @@ from gcsi_fast.report.outcome import Outcome
 from gcsi_fast.report.wording import number, unit_of
 from gcsi_fast.site import Site, Unknown
 
+BUILT_IN = "the built-in solver"
+_PROGRAMS = {"modflow6": "MODFLOW 6", "mt3d": "MT3D"}
+
 
 def simulator_of(outcome: Outcome) -> str:
     """What predicted the readings, in words."""
-    model = outcome.site.model
-    if model:
-        if model.modflow6 or model.mt3d:
-            return f"the site's own {'MODFLOW 6' if model.modflow6 else 'MT3D'} model"
-        return "the site's own Python function"
     name = str(outcome.summary["options"]["simulator"])
-    return {"native": BUILT_IN, "modflow6": "MODFLOW 6"}.get(name, name)
-
-
-BUILT_IN = "the built-in solver"
+    if name in _PROGRAMS:
+        return f"the site's own {_PROGRAMS[name]} model" if outcome.site.model else _PROGRAMS[name]
+    return BUILT_IN if name == "native" else f"a Python {name}"
 
 
 def assumptions(outcome: Outcome) -> list[Block]:
@@ -34,7 +31,7 @@ def assumptions(outcome: Outcome) -> list[Block]:
         "readings' errors and for the unknowns, and not for errors in that model or in the values "
         "that were taken as known.",
     ]
-    if site.grid and site.aquifer:
+    if site.grid and site.aquifer and summary["options"]["simulator"] != "function":
         rows, columns = site.grid.shape
         items.append(
             f"The aquifer is one {site.aquifer.kind} layer with steady flow, on {columns:,} by "

@@ -30,7 +30,7 @@ def undrawn_sources(outcome: Outcome) -> list[str]:
 
 def best_fields(outcome: Outcome, time: float) -> Fields | None:
     """None where the built-in solver cannot run the site, or its best fit."""
-    if outcome.site.grid:
+    if outcome.site.grid and outcome.summary["options"]["simulator"] != "function":
         with suppress(InputError):
             return Simulator(outcome.site).fields(_drawn_values(outcome), [time])
     return None
@@ -86,10 +86,10 @@ def places_map(outcome: Outcome, source: Source) -> Figure:
     centres, chance = own[["x", "y"]].to_numpy(float), 100 * own["probability"].to_numpy(float)
     low, high = np.transpose([bounds_of(source.x), bounds_of(source.y)])
     span = (high - low).max()
-    cell = site.grid.cell if site.grid else span / 50
+    cell = np.full(2, site.grid.cell) if site.grid else np.maximum((high - low) / 20, span / 200)
     steps = [each.step or 0 if isinstance(each, Range) else 0 for each in (source.x, source.y)]
     # Wide enough for some of the surroundings, and lower than it is wide.
-    half = np.maximum((high - low) / 2 + max(0.15 * span, cell), span * np.array([1.1, 0.3]))
+    half = np.maximum((high - low) / 2 + np.maximum(0.15 * span, cell), span * np.array([1.1, 0.3]))
     window = (low + high) / 2 + np.array([-half, half])
     if site.grid:
         window = window.clip(site.grid.origin, np.add(site.grid.origin, site.grid.size))

@@ -19,6 +19,7 @@ CAUTIONS = {
     "widened to match",
     "outliers": "some readings are far out of line with the rest",
     "at_bound": "an estimate is pressed against the end of its range",
+    "failed_runs": "some runs of the model failed",
     "unseen_release": "some releases could not have shown in any well",
 }
 _MOST_ACCOUNTS = 4

@@ -98,7 +98,6 @@ def _table(path: Path) -> pd.DataFrame:
         converters=dict.fromkeys(_NAME_COLUMNS, _unguarded),
         keep_default_na=False,
         na_values=[""],
-        float_precision="round_trip",
     )
 
 

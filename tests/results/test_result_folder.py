@@ -1,0 +1,89 @@
+import dataclasses
+import json
+from pathlib import Path
+
+import pytest
+
+from gcsi_fast import InputError, Result, load_result
+from gcsi_fast.results.folder import SUMMARY, replacing, write_summary
+
+NAMES = ("a.csv", "b.csv", SUMMARY)
+
+
+def write(folder, **texts):
+    with replacing(folder, NAMES) as new:
+        for stem, text in texts.items():
+            (new / f"{stem}.csv").write_text(text)
+        write_summary({"texts": texts}, new, NAMES)
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def test_stale_files_go_and_foreign_ones_stay(tmp_path):
+    write(tmp_path, a="1", b="1")
+    (tmp_path / "notes.txt").write_text("mine")
+    write(tmp_path, a="2")
+    assert contents(tmp_path).keys() == {"a.csv", "notes.txt", SUMMARY}
+    assert (tmp_path / "a.csv").read_text() == "2"
+
+
+@pytest.mark.parametrize("name", ["b.csv", SUMMARY])
+def test_a_foreign_file_is_never_overwritten(tmp_path, name):
+    write(tmp_path, a="1")
+    (tmp_path / name).write_text("{}")
+    before = contents(tmp_path)
+    with pytest.raises(InputError, match="not part of an earlier result"):
+        write(tmp_path, a="2", b="2")
+    assert contents(tmp_path) == before
+
+
+def test_a_summary_cannot_have_other_files_removed(tmp_path):
+    folder = tmp_path / "result"
+    write(folder, a="1")
+    for path in tmp_path / "outside.csv", folder / "mine.csv":
+        path.write_text("mine")
+    (folder / SUMMARY).write_text(json.dumps({"files": [*NAMES, "../outside.csv", "mine.csv"]}))
+    write(folder, a="2")
+    assert (tmp_path / "outside.csv").exists() and (folder / "mine.csv").exists()
+
+
+@pytest.mark.parametrize("failing", range(6))
+@pytest.mark.parametrize("error", [OSError(28, "No space left"), KeyboardInterrupt()])
+def test_a_failure_at_any_move_leaves_the_earlier_files(tmp_path, monkeypatch, failing, error):
+    write(tmp_path, a="1", b="1")
+    before, moves, replace = contents(tmp_path), iter(range(99)), Path.replace
+
+    def faulty(source, target):
+        if next(moves) == failing:
+            raise error
+        return replace(source, target)
+
+    monkeypatch.setattr(Path, "replace", faulty)
+    with pytest.raises(InputError if isinstance(error, OSError) else KeyboardInterrupt):
+        write(tmp_path, a="2", b="2")
+    assert contents(tmp_path) == before
+
+
+def test_a_file_in_place_of_the_folder_is_refused(tmp_path):
+    (tmp_path / "taken").write_text("mine")
+    with pytest.raises(InputError, match="cannot be written"):
+        write(tmp_path / "taken", a="1")
+
+
+def test_a_failed_report_loses_no_result_and_a_later_one_no_stale_draws(
+    saved, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(Result, "report", lambda self: "a page")
+    saved.save(tmp_path)
+    before = contents(tmp_path)
+    without_draws = dataclasses.replace(saved, posterior=None, places=None)
+    with monkeypatch.context() as patch:
+        patch.setattr(Result, "report", lambda self: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            without_draws.save(tmp_path)
+    assert contents(tmp_path) == before
+    without_draws.save(tmp_path)
+    assert before.keys() - contents(tmp_path).keys() == {"posterior.nc", "places.csv"}
+    assert load_result(tmp_path).posterior is None

@@ -139,7 +139,8 @@ def test_bands_hold_later_true_values():
 
 def test_a_users_own_model_forecasts_like_the_solver(saved, site, mf6, tmp_path):
     plan = pd.DataFrame({"well": ["NA"], "time": [1800]})
-    clean = site.replace(sources=[MILL | {"periods": [0, 1800], "rate": 0}])
+    # A trace that changes when the real source will, so that the model gets short steps there.
+    clean = site.replace(sources=[MILL | {"periods": [0, 600, 900, 1800], "rate": [1e-9, 0, 1e-9]}])
     model = gcsi.export(clean.with_observations(concentrations=plan), {}, tmp_path / "model")
     source = MILL | {"periods": [0, 600], "rate": RATE}
     own = gcsi.Site(

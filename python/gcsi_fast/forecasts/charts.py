@@ -80,15 +80,15 @@ class _Panels:
     def finish(self) -> Figure:
         summary = self._forecast.summary
         options, now = summary["options"], summary["last_reading"]
-        action = "Sources stop" if options["sources"] == "stopped" else "Last rates from here on"
-        marks = {"Last reading": (now, ":"), action: (options["change"], "-.")}
-        if options["change"] == now:
-            marks = {f"Last reading; {action.lower()}": (now, ":")}
+        action = "Sources stop" if options["sources"] == "stopped" else "Rates go on"
+        marks = {"Last reading": (now, ":")}
+        if options["change"] != now:
+            marks[action] = options["change"], "-."
         for axes in self._charts:
             for name, (time, style) in marks.items():
                 self.key[name] = axes.axvline(time, color=GREY, linewidth=0.9, linestyle=style)
         set_times(self._charts, self._forecast.result.site, 0, options["until"])
-        canvas.add_key(self._figure, self.key, 5 if len(self.key) <= 5 else 4)
+        canvas.add_key(self._figure, self.key, len(self.key))
         return canvas.stamped(self._figure, self._forecast.reliable)
 
 

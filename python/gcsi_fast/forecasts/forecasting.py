@@ -145,9 +145,10 @@ def _schedule(
     added = [site.time_of(each) for each in extra]
     end = max([min(2 * now, latest), *added]) if until is None else site.time_of(until)
     if end > latest * (1 + 1e-9) or latest <= now:
+        sooner = ", or forecast until an earlier time" * (latest > now)
         raise InputError(
             f"{site.label}: its model ends at {moment(site, latest)}, and a forecast cannot go "
-            "further; lengthen the model's last stress period, or forecast until an earlier time"
+            f"further; lengthen the model's last stress period{sooner}"
         )
     if end <= now:
         raise InputError(

@@ -49,7 +49,7 @@ def _peaks(forecast: "Forecast") -> Listing:
     ends = table[table["time"] == table["time"].max()].to_dict("records")
     # Far below what can be measured, digits would be the solver's rounding.
     trace = (
-        min(site.observations.absolute_error, forecast.summary["options"]["limit"] or 1e300) / 100
+        min(site.observations.absolute_error, forecast.summary["options"]["limit"] or 1e300) / 10
     )
     rows = []
     for peak, end in zip(peaks(forecast).to_dict("records"), ends, strict=True):
@@ -75,7 +75,7 @@ def _arrivals(forecast: "Forecast") -> Listing:
     rows = [
         [
             row["point"],
-            *arrival(site, row),
+            *(text.replace(" ", "\xa0") for text in arrival(site, row)),
             *(
                 probability(row[f"probability_{when}"], draws)
                 for when in ("now", "later", "at_end")

@@ -63,8 +63,9 @@ def attribution_listing(outcome: Outcome) -> Listing:
     assert outcome.attribution is not None
     places: dict[tuple[str, str], list[tuple[float, str, float]]] = {}
     for row in outcome.attribution.to_dict("records"):
-        interval = f"{100 * row['share_lower']:.0f}–{100 * row['share_upper']:.0f}"
-        text = f"{row['source']} {percent(row['share'])}\xa0({interval})"
+        lower, upper = (f"{100 * row[key]:.0f}" for key in ("share_lower", "share_upper"))
+        text = f"{row['source']} {percent(row['share'])}"
+        text += f"\xa0({lower}–{upper})" * (lower != upper)
         part = row["share"], text, row["concentration"]
         places.setdefault((row["kind"], row["place"]), []).append(part)
     rows = []
@@ -77,7 +78,12 @@ def attribution_listing(outcome: Outcome) -> Listing:
         cells = [*largest, NOTHING, NOTHING] if total >= least else [NOTHING, NOTHING]
         rows.append([f"{place} (pump)" if kind == "pump" else place, mean, *cells[:2]])
     return Listing(
-        ["Well or pump", f"Mean ({outcome.site.concentration_unit})", "Largest part", "Next"],
+        [
+            "Well or pump",
+            f"From sources ({outcome.site.concentration_unit})",
+            "Largest part",
+            "Next",
+        ],
         rows[:MOST_ROWS],
         cut_short(len(rows), MOST_ROWS, "attribution.csv"),
         (0, 2, 3),

@@ -53,7 +53,7 @@ def plume_levels(outcome: Outcome, fields: Fields) -> list[float]:
     )
     peak = float(np.nanmax(fields.concentration))
     # The central scheme ripples around a plume, as far above the background as below.
-    ripples = 2 * background - float(np.nanmin(fields.concentration))
+    ripples = min(2 * background - float(np.nanmin(fields.concentration)), peak / 30)
     floor = max(outcome.site.observations.absolute_error, 1.05 * background, ripples)
     if not peak > floor:
         return []

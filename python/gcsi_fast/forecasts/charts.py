@@ -27,7 +27,7 @@ def charted_points(forecast: "Forecast") -> list[str]:
     """In the table's order; of many, the pumps and those that may rise highest from now on."""
     points = forecast.points
     peaks = forecast.future.groupby("point")["upper"].max().reindex(points["point"]).to_numpy()
-    order = np.lexsort([-peaks, points["kind"] != "pump"])
+    order = np.lexsort([-peaks, points["kind"].ne("pump").to_numpy()])
     return list(points["point"].iloc[np.sort(order[:MOST_POINTS])])
 
 

@@ -124,7 +124,7 @@ def _shares(outcome: Outcome) -> list[Block]:
         if outcome.attribution is not None:
             lead = (
                 "Whose contaminant arrives where: the sources' parts in the mean concentration "
-                "over the sampling times, with 95% intervals where they are wider than the rounding."
+                "over the sampling times, with 95% intervals where these exceed the rounding."
             )
             blocks += [lead, listings.attribution_listing(outcome)]
     elif len(suspects) > 1:

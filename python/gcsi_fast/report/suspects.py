@@ -132,6 +132,8 @@ class Suspect:
     def _sensitivity(self) -> str:
         """Where the conclusion hangs on the highest rate that the site file allows."""
         smaller, larger = self.shifted
+        if self.standing is Standing.DOUBTFUL and abs(smaller - larger) < 0.05:
+            return " That hardly depends on the highest rate allowed."
         parts = []
         if self.standing is not Standing.RELEASED and smaller > 1 - SURE:
             parts.append(f"{probability(smaller)} if that were ten times smaller")

@@ -88,7 +88,9 @@ def _headline(suspects: list[Suspect]) -> str:
         return "This is a best fit alone: how sure it is has not been estimated."
     released = [each for each in suspects if each.released]
     total = number(sum(each.row["mass"] for each in released))
-    amount = f"about {total}\xa0{outcome.site.units.mass}"
+    amount = (
+        f"about {released[0].mass[0] if len(released) == 1 else total}\xa0{outcome.site.units.mass}"
+    )
     doubts = []
     if small := [each.name for each in suspects if each.may_be_small]:
         doubts.append(f"A small one from {in_words(small)} cannot be ruled out.")

@@ -39,7 +39,8 @@ def at_wells(made, column):
 
 
 def simulated(site, periods, rates):
-    plan = pd.DataFrame({"well": site.readings.wells}).merge(pd.Series(TIMES, name="time"), "cross")
+    wells = pd.read_csv(site.observations.wells, keep_default_na=False)[["well"]]
+    plan = wells.merge(pd.Series(TIMES, name="time"), "cross")
     known = site.replace(sources=[MILL | {"periods": periods, "rate": rates}])
     return gcsi.simulate(known.with_observations(concentrations=plan))["concentration"].clip(0)
 

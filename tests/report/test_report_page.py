@@ -144,14 +144,14 @@ def test_a_hundred_periods_stay_short(known_aquifer):
 
 
 def test_a_site_with_its_own_model_has_a_map_without_a_plume(saved):
-    response = np.linspace(0, 0.1, len(saved.fit))
+    response = np.linspace(0, 0.1, 18)
     site = gcsi.Site(
         model={"parameters": {"gain": 2}},
         zones=[{"name": "clay", "polygon": [[0, 0], [90, 0], [0, 90]], "conductivity_factor": 1}],
         sources=[MILL | {"x": {"min": 20, "max": 60}, "periods": [0, 100], "rate": RATE}],
         observations={
             "wells": saved.site.observations.wells,
-            "concentrations": saved.fit[["well", "time"]].assign(concentration=20 * response),
+            "concentrations": saved.fit[["well", "time"]][:18].assign(concentration=20 * response),
             "absolute_error": 0.05,
         },
     )

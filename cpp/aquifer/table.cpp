@@ -34,7 +34,10 @@ TableLayout::TableLayout(std::shared_ptr<const Simulator> simulator, std::vector
       if (!footprint.empty()) origins_.push_back(footprint);
     };
     const Lattice& lattice = lattices_.at(source);
-    if (lattice.x.empty()) add(site().sources[source].area);
+    if (const Footprint& area = site().sources[source].area; !area.empty()) {
+      add(area);
+      continue;
+    }
     for (const double y : lattice.y) {
       for (const double x : lattice.x) add(site().grid.around(x, y));
     }

@@ -6,7 +6,7 @@
 
 namespace gcsi {
 
-// The places at which a point source is tabulated, each list rising. Empty for an area.
+// The places at which a point source is tabulated, each list rising. An area needs none.
 struct Lattice {
   std::vector<double> x, y;
 };

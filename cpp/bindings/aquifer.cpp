@@ -13,6 +13,12 @@ size_t framed(const Grid& grid, size_t cell) {
   return grid.index(cell % grid.nx, cell / grid.nx);
 }
 
+Footprint evenly(const Grid& grid, const std::vector<size_t>& cells) {
+  Footprint footprint;
+  for (const size_t cell : cells) footprint.push_back({framed(grid, cell), 1.0 / cells.size()});
+  return footprint;
+}
+
 // The active cells' values as a (ny, nx) map, NaN elsewhere. `value` gets each one's index in turn.
 template <class Value>
 Array to_map(const Grid& grid, Value value) {
@@ -79,10 +85,12 @@ void bind_site(py::module_& module) {
            [](Site& site, const std::string& name, const std::vector<size_t>& cells, Quantity x,
               Quantity y, const std::vector<double>& periods, Quantity start, Quantity duration,
               const std::vector<Quantity>& rates) {
-             Footprint area;
-             for (const size_t cell : cells)
-               area.push_back({framed(site.grid, cell), 1.0 / cells.size()});
-             site.sources.push_back({name, area, x, y, periods, start, duration, rates});
+             site.sources.push_back(
+                 {name, evenly(site.grid, cells), x, y, periods, start, duration, rates});
+           })
+      .def("add_patch",
+           [](Site& site, const std::vector<size_t>& cells) {
+             site.points.push_back(evenly(site.grid, cells));
            })
       .def("add_point",
            [](Site& site, double x, double y, bool whole_cell) {

@@ -38,7 +38,7 @@ void bind_likelihood(py::module_& module) {
 }
 
 void bind_problem(py::module_& module) {
-  py::class_<Unknown>(module, "Unknown").def(py::init<Axis, double, double, int>());
+  py::class_<Unknown>(module, "Unknown").def(py::init<Axis, double, double, int, Axis>());
   py::class_<Tie>(module, "Tie").def(py::init<int, int, double, double>());
   py::class_<Suspect>(module, "Suspect").def(py::init<bool, double>());
   py::classh<Problem>(module, "Problem")

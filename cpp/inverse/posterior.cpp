@@ -26,7 +26,7 @@ PosteriorSampler::PosteriorSampler(std::shared_ptr<const RateProposal> proposal,
       // Small problems gain from evaluating the surrogate for several chains at once.
       block_(problem().model().response_size() < 5000 ? 4 : 1) {
   if (!problem().searched().empty())
-    dream_.emplace(problem().searched_space(), options, start, archive);
+    dream_.emplace(problem().searched_charts(), options, start, archive);
   for (size_t suspect = 0; suspect < problem().suspects().size(); ++suspect) {
     if (problem().suspects()[suspect].switchable) switchable_.push_back(suspect);
   }

@@ -15,7 +15,8 @@ namespace gcsi {
 
 class PosteriorSampler {
  public:
-  // `start` and `archive` are the searched unknowns' unit coordinates, as Dream takes them.
+  // `start` and `archive` are the searched unknowns' unit coordinates on their charts, as Dream
+  // takes them.
   PosteriorSampler(std::shared_ptr<const RateProposal> proposal, const DreamOptions& options,
                    std::span<const double> start, std::span<const double> archive);
 

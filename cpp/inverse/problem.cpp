@@ -40,9 +40,9 @@ Problem Problem::restricted(const Pattern& active) const {
   return result;
 }
 
-Space Problem::searched_space() const {
+Space Problem::searched_charts() const {
   Space space;
-  for (const size_t index : searched_) space.push_back(unknowns_[index].axis);
+  for (const size_t index : searched_) space.push_back(unknowns_[index].chart);
   return space;
 }
 

@@ -15,6 +15,13 @@ struct Unknown {
          sd = 0;     // Of a normal prior (in the logarithm, on such an axis); flat if sd is 0.
   int suspect = -1;  // For a release rate, its source.
 
+  // The axis on which it is sampled. Ridges along which a ratio or a product is constant are
+  // straight in logarithms, so that may be logarithmic where the prior is not.
+  Axis chart;
+
+  // Of the prior's unit coordinate by the chart's, but for a constant.
+  double log_jacobian(double x) const { return chart.log && !axis.log ? std::log(x) : 0; }
+
   double standardised(double x) const {
     return sd > 0 ? ((axis.log ? std::log(x) : x) - mean) / sd : 0;
   }
@@ -52,7 +59,7 @@ class Problem {
   const std::vector<Suspect>& suspects() const { return suspects_; }
   const std::vector<std::size_t>& searched() const { return searched_; }
   const std::vector<std::size_t>& solved() const { return solved_; }
-  Space searched_space() const;
+  Space searched_charts() const;
   double width(std::size_t index) const {
     return unknowns_[index].axis.upper - unknowns_[index].axis.lower;
   }

@@ -61,6 +61,9 @@ Conditional::Conditional(const Problem& problem, const Approximation& approximat
       responses_(responses),
       x_(x),
       prior_cost_(problem.searched_prior_cost(x.data())) {
+  for (const size_t index : problem.searched()) {
+    prior_cost_ -= problem.unknowns()[index].log_jacobian(x[index]);
+  }
   for (size_t rate = problem.model().thetas(); rate < x.size(); ++rate) {
     if (!approximation.active[problem.unknowns()[rate].suspect]) x_[rate] = 0;
   }
@@ -211,7 +214,7 @@ Approximation RateProposal::fit(const Pattern& active) const {
 bool RateProposal::shift(Vector& x, const Pattern& from, const Pattern& to) const {
   const Vector &old_mode = approximation(from).mode, &new_mode = approximation(to).mode;
   for (const size_t index : problem_->searched()) {
-    const Axis& axis = problem_->unknowns()[index].axis;
+    const Axis& axis = problem_->unknowns()[index].chart;
     const double unit =
         axis.unit(x[index]) + axis.unit(new_mode[index]) - axis.unit(old_mode[index]);
     if (!(unit >= 0 && unit <= 1)) return false;

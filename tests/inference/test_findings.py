@@ -99,3 +99,14 @@ def test_a_spent_budget_is_not_called_converged():
     result = gcsi.identify(case("point-sources")[0].with_observations(heads=None), max_steps=1000)
     assert not result.converged and result.summary["sampling"]["steps"] <= 1000
     assert "--max-steps" in found(result, "not_converged")[0].message
+
+
+def test_twin_suspects_share_the_doubt_as_the_closed_form_says():
+    site, rate = case("unknown-location")[0], gcsi.Range(min=0, max=5000)
+    twins = [gcsi.Source(name=name, x=45, y=125, periods=[0, 480], rate=rate) for name in "ab"]
+    result = gcsi.identify(site.replace(sources=twins))
+    both = 3600 / 5000  # The evidence for both, against that for one alone.
+    np.testing.assert_allclose(
+        result.sources.probability_active, (1 + both) / (2 + both), atol=0.03
+    )
+    assert subjects(result, "rival_sources") == {"a", "b"}

@@ -266,3 +266,16 @@ def test_a_source_of_unknown_place_and_time_in_an_unknown_aquifer(entries, monke
     assert ((result.estimates.lower < truth) & (truth < result.estimates.upper)).all()
     places = result.places.set_index(["x", "y"]).probability
     assert places.sum() == pytest.approx(1) and places[175, 265] > 0.1
+
+
+def test_a_ridge_of_conductivity_and_porosity_keeps_its_uniform_prior():
+    """Only K / n is seen, and the rate over n; along that line the density of n is n squared."""
+    site = small_site([source("S", 125, gcsi.Range(min=0, max=2e4))], gcsi.Range(min=1, max=90))
+    site = site.replace(aquifer=site.aquifer.replace(porosity=gcsi.Range(min=0.1, max=0.4)))
+    site = with_readings(site, gcsi.Simulator(site).run(np.array([18, 0.3, 3000])))
+    chains = infer(site).posterior.chains
+    quartiles = np.cbrt(0.1**3 + np.array([0.25, 0.5, 0.75]) * (0.4**3 - 0.1**3))
+    assert chains.converged
+    np.testing.assert_allclose(
+        np.quantile(chains.x[..., 1], [0.25, 0.5, 0.75]), quartiles, atol=0.01
+    )

@@ -148,3 +148,12 @@ def test_wide_cells_are_subdivided_and_boundaries_keep_their_extent():
     by_hand = narrow.replace(boundaries=[*narrow.boundaries, *inner])
     assert (wide.layout.refinement, by_hand.layout.refinement) == (2, 1)
     np.testing.assert_allclose(gcsi.Simulator(wide).run(), gcsi.Simulator(by_hand).run(), rtol=1e-9)
+
+
+@pytest.mark.parametrize("refinement", [1, 2, 3])
+def test_a_column_fed_and_read_in_its_fixed_head_cells_passes_all_its_mass(refinement):
+    source = {"x": 1, "y": 1, "start": 0, "duration": 1e4, "rate": 3}
+    site = strip((100, 2), 2, (21, 20), [(99, 1)], [5000], source)
+    discharge = 10 * 10 * 2 / (96 + 2 / refinement)
+    outlet = gcsi.Simulator(site, refinement=refinement).run()
+    assert outlet == pytest.approx(3 / discharge, rel=1e-4)

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterator
+from itertools import combinations
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from gcsi_fast._types import Floats
 from gcsi_fast.checks.finding import Finding, in_words
 from gcsi_fast.inference.best_fit import BestFit, covariance_of
 from gcsi_fast.inference.chains import Chains
-from gcsi_fast.inference.liability import DETECTABLE, visibility
+from gcsi_fast.inference.liability import DETECTABLE, masses, visibility
 from gcsi_fast.inference.problem import Prior, normal_density
 from gcsi_fast.job import Job
 from gcsi_fast.simulators import Probes, Simulator
@@ -65,8 +66,10 @@ def limits_of_data(
             tuple(unlearned),
         )
     for i in shown:
-        if prior.unknowns[i].name not in unseen + unlearned:
+        # A source that is probably innocent is pushed to wherever no well would see it.
+        if prior.unknowns[i].name not in unseen + unlearned and counted[:, i].mean() > 0.5:
             yield from _pressed(prior.unknowns[i], unit[counted[:, i], i])
+    yield from _rivals(site, x)
     mostly = [i for i in shown if counted[:, i].mean() > 0.9]
     groups = _correlated(unit[counted[:, mostly].all(axis=1)][:, mostly])
     if groups:
@@ -132,6 +135,24 @@ def _correlated(unit: Floats) -> list[list[int]]:
         group[group == group[second]] = group[first]
     members = (np.flatnonzero(group == label).tolist() for label in np.unique(group))
     return [each for each in members if len(each) > 1]
+
+
+def _rivals(site: Site, x: Floats) -> Iterator[Finding]:
+    """Sources between which the blame moves, as it does when either might be innocent."""
+    mass = masses(site, x)
+    spread = mass.std(axis=0)
+    for first, second in combinations(range(len(site.sources)), 2):
+        pair = mass[:, first] + mass[:, second]
+        least = min(spread[first], spread[second])
+        if least > max(2 * pair.std(), 0.05 * pair.mean()):
+            names = site.sources[first].name, site.sources[second].name
+            yield Finding(
+                "rival_sources",
+                f"The readings cannot tell {names[0]} from {names[1]}: their sum is known far "
+                "better than either one's mass. Water levels would not separate them; a well that "
+                "only one of the two plumes reaches would.",
+                names,
+            )
 
 
 def _narrowing_by_heads(prior: Prior, fit: BestFit, job: Job) -> Floats:

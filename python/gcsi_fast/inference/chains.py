@@ -36,7 +36,8 @@ class Chains:
         """`seeds` are rows of inputs, roughly like the posterior, to start from."""
         self.model, self.burn_in, self._job = model, burn_in, job
         self.proposal = rate_proposal(model, prior, fit)
-        unit = prior.unit(seeds)[:, prior.searched].clip(0, 1)
+        columns = [prior.charts[index].unit(seeds[:, index]) for index in prior.searched]
+        unit = np.reshape(columns, (-1, len(seeds))).T.clip(0, 1)
         self._sampler = _core.inverse.PosteriorSampler(
             self.proposal, unit[:CHAINS], unit, burn_in, job.new_seed("chains")
         )

@@ -11,6 +11,7 @@ from gcsi_fast._types import Floats
 from gcsi_fast.inference.error_model import ErrorModel
 from gcsi_fast.models import LinearModel
 from gcsi_fast.site import Site, Unknown
+from gcsi_fast.surrogates.polynomial import acts_by_ratio
 
 
 def axis_of(unknown: Unknown) -> _core.Axis:
@@ -28,6 +29,11 @@ class Prior:
         self.site = site
         self.unknowns = tuple(unknowns or site.unknowns)
         self.axes = [axis_of(unknown) for unknown in self.unknowns]
+        #: The axes on which the chains move.
+        self.charts = [
+            axis if axis.step else _core.Axis(axis.lower, axis.upper, 0, acts_by_ratio(each))
+            for axis, each in zip(self.axes, self.unknowns, strict=True)
+        ]
         self.searched = [i for i, each in enumerate(self.unknowns) if not is_solved(each)]
         #: The places of each source's unknown rates.
         self.rates_of = {
@@ -56,9 +62,13 @@ class Prior:
         suspect = {source.name: index for index, source in enumerate(self.site.sources)}
         unknowns = [
             _core.inverse.Unknown(
-                axis, each.mean or 0, each.sd or 0, suspect[each.owner] if each.is_rate else -1
+                axis,
+                each.mean or 0,
+                each.sd or 0,
+                suspect[each.owner] if each.is_rate else -1,
+                chart,
             )
-            for axis, each in zip(self.axes, self.unknowns, strict=True)
+            for axis, chart, each in zip(self.axes, self.charts, self.unknowns, strict=True)
         ]
         ties = [_core.inverse.Tie(first, second, 0, sd) for first, second, sd in self.ties]
         return _core.inverse.Problem(

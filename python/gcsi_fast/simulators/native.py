@@ -12,26 +12,15 @@ from gcsi_fast._core import aquifer as core
 from gcsi_fast._types import Floats, Integers
 from gcsi_fast.errors import InputError
 from gcsi_fast.models import LinearModel
-from gcsi_fast.site import Layout, Site, Source, Unknown, discretise
+from gcsi_fast.simulators.boundary_cells import flushed_cells, source_cells
+from gcsi_fast.site import Aquifer, Layout, Site, Source, Unknown, discretise
 from gcsi_fast.site.unknowns import Values
 from gcsi_fast.threads import thread_count
 
 #: The most unit responses (readings times release periods) that one run may return.
 MAX_RESPONSES = 50_000_000
 
-_AQUIFER_NUMBERS = (
-    "top",
-    "bottom",
-    "porosity",
-    "longitudinal_dispersivity",
-    "transverse_dispersivity",
-    "recharge",
-    "retardation",
-    "decay",
-    "diffusion",
-    "background",
-)
-DRY_CURE = "lower the pumping, or raise the boundary heads, the conductivity or the recharge"
+_DRY_CURE = "lower the pumping, or raise the boundary heads, the conductivity or the recharge"
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,7 +92,7 @@ class Simulator(LinearModel):
                 f"the limit of {MAX_RESPONSES:,} responses; use longer periods or fewer readings"
             )
         compiled = _compile(site, self.layout)
-        _add_probes(compiled, probes)
+        _add_probes(compiled, self.layout, probes)
         super().__init__(
             core.Simulator(
                 compiled, core.Direction.__members__[direction], core.Method.__members__[method]
@@ -145,7 +134,7 @@ class Simulator(LinearModel):
         try:
             yield
         except core.Infeasible as error:
-            cure = DRY_CURE if "runs dry" in str(error) else "check the values and their units"
+            cure = _DRY_CURE if "runs dry" in str(error) else "check the values and their units"
             raise InputError(f"{self.site.label}: {error}; {cure}") from None
 
 
@@ -176,7 +165,11 @@ def _compile(site: Site, layout: Layout) -> core.Site:
     aquifer = core.Aquifer(
         unconfined=site.built_in[1].kind == "unconfined",
         conductivity=[quantity(f"{name}.conductivity") for name in zones],
-        **{key: quantity(f"aquifer.{key}") for key in _AQUIFER_NUMBERS},
+        **{
+            key: quantity(f"aquifer.{key}")
+            for key in Aquifer.quantity_keys
+            if key != "conductivity"
+        },
     )
     rates = sum(unknown.is_rate for unknown in site.unknowns)
     compiled = core.Site(
@@ -196,7 +189,7 @@ def _compile(site: Site, layout: Layout) -> core.Site:
         name = source.name
         compiled.add_source(
             name,
-            layout.source_cells[name].tolist() if source.polygon else [],
+            source_cells(site, layout, source),
             quantity(f"{name}.x"),
             quantity(f"{name}.y"),
             source.periods or (),
@@ -207,7 +200,7 @@ def _compile(site: Site, layout: Layout) -> core.Site:
     return compiled
 
 
-def _add_probes(compiled: core.Site, probes: Probes) -> None:
+def _add_probes(compiled: core.Site, layout: Layout, probes: Probes) -> None:
     probes.check()
     time = np.asarray(probes.time, dtype=float)
     indices = np.concatenate([probes.point, probes.head_point]).astype(np.int64)
@@ -215,6 +208,8 @@ def _add_probes(compiled: core.Site, probes: Probes) -> None:
     used, renumbered = np.unique(indices, return_inverse=True)
     for index in used:
         x, y = probes.xy[index]
-        if not compiled.add_point(x, y, index in probes.whole_cell):
+        if cells := flushed_cells(layout, x, y):
+            compiled.add_patch(cells)
+        elif not compiled.add_point(x, y, index in probes.whole_cell):
             raise InputError(f"the point ({x:.12g}, {y:.12g}) is outside the aquifer; move it")
     compiled.set_readings(renumbered[: len(time)], time, renumbered[len(time) :].tolist())

@@ -14,8 +14,18 @@ MAX_DEGREE = 16
 MAX_TERMS = 1000
 #: The weights tried for the runs that matter most, the others having 1.
 _EMPHASES = (10.0, 100.0, 3000.0)
-#: Responses vary with the ratio of these, more than with their difference.
-_SCALE_KEYS = ("conductivity", "porosity", "retardation", "longitudinal_dispersivity")
+_SCALE_KEYS = (
+    "conductivity",
+    "conductivity_factor",
+    "porosity",
+    "retardation",
+    "longitudinal_dispersivity",
+)
+
+
+def acts_by_ratio(unknown: Unknown) -> bool:
+    """Whether responses vary with its ratio more than with its difference."""
+    return unknown.log or (unknown.key in _SCALE_KEYS and unknown.lower > 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +38,7 @@ class Scaling:
 
     @classmethod
     def of(cls, unknowns: Sequence[Unknown]) -> "Scaling":
-        log = np.array([each.log or each.key in _SCALE_KEYS for each in unknowns], dtype=bool)
+        log = np.array([acts_by_ratio(each) for each in unknowns], dtype=bool)
         bounds = np.array([(each.lower, each.upper) for each in unknowns]).reshape(-1, 2)
         bounds[log] = np.log(bounds[log])
         return cls(log, bounds.mean(axis=1), np.ptp(bounds, axis=1) / 2)

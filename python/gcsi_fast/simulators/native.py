@@ -20,7 +20,7 @@ from gcsi_fast.threads import thread_count
 #: The most unit responses (readings times release periods) that one run may return.
 MAX_RESPONSES = 50_000_000
 
-_DRY_CURE = "lower the pumping, or raise the boundary heads, the conductivity or the recharge"
+DRY_CURE = "lower the pumping, or raise the boundary heads, the conductivity or the recharge"
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,7 +134,7 @@ class Simulator(LinearModel):
         try:
             yield
         except core.Infeasible as error:
-            cure = _DRY_CURE if "runs dry" in str(error) else "check the values and their units"
+            cure = DRY_CURE if "runs dry" in str(error) else "check the values and their units"
             raise InputError(f"{self.site.label}: {error}; {cure}") from None
 
 

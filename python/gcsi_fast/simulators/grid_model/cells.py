@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from gcsi_fast._types import Floats
+from gcsi_fast.simulators.boundary_cells import flushed_cells
 from gcsi_fast.simulators.program import Footprint
 from gcsi_fast.site import Layout, Unknown
 
@@ -21,6 +22,15 @@ def holding(layout: Layout, x: float, y: float) -> Footprint | None:
 def around(layout: Layout, x: float, y: float) -> Footprint | None:
     """Bilinear weights between the centres of active cells. Both are None outside the aquifer."""
     return holding(layout, x, y) and _spread(layout, x, y, lambda distance: 1 - distance)
+
+
+def evenly(cells: list[int]) -> Footprint | None:
+    return Footprint(np.array(cells), np.full(len(cells), 1 / len(cells))) if cells else None
+
+
+def read_by(layout: Layout, x: float, y: float, whole_cell: bool = False) -> Footprint | None:
+    """What a well reads, or with `whole_cell` a pump."""
+    return evenly(flushed_cells(layout, x, y)) or (holding if whole_cell else around)(layout, x, y)
 
 
 def _spread(

@@ -19,7 +19,7 @@ from gcsi_fast._types import Floats
 from gcsi_fast.errors import InputError
 from gcsi_fast.simulators.full_runs import named_values
 from gcsi_fast.simulators.grid_model import packages
-from gcsi_fast.simulators.grid_model.cells import around
+from gcsi_fast.simulators.grid_model.cells import read_by
 from gcsi_fast.simulators.grid_model.scenario import Scenario
 from gcsi_fast.simulators.grid_model.seepage import Seepage
 from gcsi_fast.simulators.native import Simulator
@@ -121,7 +121,7 @@ def _well_weights(site: Site) -> pd.DataFrame:
     """MODFLOW observes cells, so a well between centres takes several; the nearest has its name."""
     rows, taken = [], {"TIME"}
     for well, (x, y) in zip(site.readings.wells, site.readings.well_xy, strict=True):
-        footprint = around(site.layout, x, y)
+        footprint = read_by(site.layout, x, y)
         assert footprint  # A site's wells are in its aquifer.
         # MODFLOW's names are upper case, and at most 40 characters long.
         stem = name = re.sub(r"[^A-Z0-9_-]", "_", well.upper())[:30]

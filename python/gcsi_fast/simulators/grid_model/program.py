@@ -13,7 +13,7 @@ from gcsi_fast._types import Floats, Integers
 from gcsi_fast.errors import InputError
 from gcsi_fast.simulators.executables import find_program
 from gcsi_fast.simulators.grid_model import packages
-from gcsi_fast.simulators.grid_model.cells import allowed_points, around, holding
+from gcsi_fast.simulators.grid_model.cells import allowed_points, read_by
 from gcsi_fast.simulators.grid_model.scenario import Scenario
 from gcsi_fast.simulators.grid_model.seepage import Seepage
 from gcsi_fast.simulators.program import Footprint, Record, RunError, Workspace
@@ -66,7 +66,7 @@ class GridProgram:
         )
 
     def footprint(self, x: float, y: float, layer: int | None, whole_cell: bool) -> Footprint:
-        if footprint := (holding if whole_cell else around)(self._site.layout, x, y):
+        if footprint := read_by(self._site.layout, x, y, whole_cell):
             return footprint
         raise InputError(outside_problem(self._site.built_in[0]))
 

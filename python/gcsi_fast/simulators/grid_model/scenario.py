@@ -9,7 +9,8 @@ from functools import cached_property
 import numpy as np
 
 from gcsi_fast._types import Floats
-from gcsi_fast.simulators.grid_model.cells import around, holding
+from gcsi_fast.simulators.boundary_cells import source_cells
+from gcsi_fast.simulators.grid_model.cells import around, evenly, holding
 from gcsi_fast.simulators.native import rate_names
 from gcsi_fast.simulators.program import Footprint, RunError
 from gcsi_fast.site import Layout, Pump, Site, Source
@@ -94,11 +95,9 @@ class Scenario:
         return loads
 
     def _release(self, source: Source) -> Release:
-        if source.polygon:
-            cells = self.layout.source_cells[source.name]
-            footprint = Footprint(cells, np.full(len(cells), 1 / len(cells)))
-        else:
-            footprint = self._locate(source, around)
+        footprint = evenly(source_cells(self.site, self.layout, source)) or self._locate(
+            source, around
+        )
         edges = source.periods or np.cumsum(
             [self.values[f"{source.name}.{key}"] for key in ("start", "duration")]
         )

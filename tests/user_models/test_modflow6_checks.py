@@ -54,7 +54,6 @@ def test_a_site_that_does_not_fit_the_model(written, entries, message):
         ("mfsim.nam", "GWF6-GWT6", "# GWF6-GWT6", "gets no flows"),
         ("mfsim.nam", "BEGIN models", "BEGIN nothing", "give the simulation's mfsim.nam"),
         ("flow.npf", "k.txt", "gone.txt", "gone.txt.*put it back"),
-        ("sim.tdis", "END options", "ATS6 FILEIN flow.ic\nEND options", "remove ATS6"),
         ("solute.dis", "NROW  7", "NROW  many", "cannot be read"),
     ],
 )
@@ -69,6 +68,12 @@ def test_transport_without_its_flow(tmp_path):
     shutil.rmtree(tmp_path / "flow")
     with pytest.raises(InputError, match=r"flow simulation was not found.*give both"):
         Modflow6Program(site_for(path))
+
+
+def test_transport_apart_cannot_follow_adaptive_transient_flow(tmp_path):
+    model = TinyModflow6(tmp_path, separate=True, transient=True).adapt_steps([1], simulation=0)
+    with pytest.raises(InputError, match=r"adaptive time steps.*one simulation"):
+        Modflow6Program(site_for(model.write()))
 
 
 def test_a_model_that_sets_density_is_not_the_contaminant(tmp_path):

@@ -96,6 +96,25 @@ def test_only_steps_that_hold_an_edge_are_split(tmp_path, runs_of):
     assert np.array_equal(runs({"leak.rate.1": 0, "leak.rate.2": 0}).times, record.times)
 
 
+@pytest.mark.parametrize("form", [{}, {"separate": True}, {"transient": True}], ids=str)
+def test_adaptive_steps_start_afresh_at_the_edges_of_a_release(tmp_path, runs_of, form):
+    by_hand = [(40, 4, 1.5), (23, 1, 1), (37, 1, 1)]
+    own = TinyModflow6(tmp_path / "own", periods=by_hand, transient="transient" in form)
+    times, expected = own.adapt_steps([1, 2]).add_leak({0: 80.0, 1: 30.0, 2: 0.0}).solve()
+    model = TinyModflow6(tmp_path / "model", **form).adapt_steps([1]).write()
+    runs = runs_of(model, source={"periods": [0, 40, 63], "rate": [80, 30]})
+    assert len(times) > 15
+    assert_matches(runs(), times, expected)
+    assert len(runs.executed) == (1 if "transient" in form else 2)
+
+
+def test_lists_may_be_in_files_of_their_own(tmp_path, runs_of, expected):
+    model = TinyModflow6(tmp_path / "model", transient=True, background=True, separate=True)
+    for simulation in model.simulations:
+        simulation.set_all_data_external(external_data_folder="arrays")
+    assert_matches(runs_of(model.write())(), *expected)
+
+
 def test_a_split_leaves_transient_flow_as_it_was(runs_of, plain):
     whole, split = runs_of(plain), runs_of(plain, source={"periods": [0, 43, 57]})
 

@@ -188,6 +188,13 @@ class TinyModflow6:
         flopy.mf6.ModflowGwtsrc(self.transport, stress_period_data=data, filename=f"{number}.src")
         return self
 
+    def adapt_steps(self, periods, simulation=-1):
+        """ATS in those stress periods, from 0."""
+        controls = [(period, 0.5, 1e-3, 9.0, 2.0, 5.0) for period in periods]
+        tdis = self.simulations[simulation].tdis
+        tdis.ats.initialize(maxats=len(controls), perioddata=controls, filename="steps.ats")
+        return self
+
     def write(self):
         """Returns the path of transport's mfsim.nam."""
         for simulation in self.simulations:

@@ -1,4 +1,4 @@
-"""A model's grid, times and arrays, as flopy reads them."""
+"""A model's grid and arrays, as flopy reads them."""
 
 import tempfile
 from collections.abc import Iterator
@@ -10,25 +10,11 @@ import numpy as np
 
 from gcsi_fast._types import Floats
 from gcsi_fast.errors import InputError
-from gcsi_fast.simulators.modflow6.blocks import options, rows
+from gcsi_fast.simulators.modflow6.blocks import options
 from gcsi_fast.simulators.modflow6.roles import Role
-from gcsi_fast.simulators.modflow6.simulation import Model, Simulation
+from gcsi_fast.simulators.modflow6.simulation import Model
 from gcsi_fast.simulators.user_model.files import in_ascii, write_files
 from gcsi_fast.simulators.user_model.grid import ModelGrid
-
-
-def number(word: str) -> float:
-    return float(word.lower().replace("d", "e"))
-
-
-def period_data(simulation: Simulation) -> list[tuple[float, int, float]]:
-    """Each stress period's length, number of steps and multiplier."""
-    text = simulation.files.text(simulation.tdis)
-    lines = rows(text, "perioddata")
-    if lines[0][0].lower() == "open/close":
-        lines = rows(f"BEGIN all\n{simulation.files.text(lines[0][1])}\nEND all", "all")
-    count = int(rows(text, "dimensions")[0][1])
-    return [(number(row[0]), int(row[1]), number(row[2])) for row in lines[:count]]
 
 
 @contextmanager

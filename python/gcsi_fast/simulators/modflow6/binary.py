@@ -22,16 +22,21 @@ _WHOLE_ARRAY = 1
 Index = dict[int, dict[int, list[tuple[int, int]]]]
 
 
-def read_layers(path: Path, layers: int, plan: int, steps: int | None = None) -> NDArray[Any]:
-    """(steps, layers) records of heads or concentrations, with `time` and `values`, on disk."""
+def read_layers(path: Path, layers: int, plan: int, end: float = 0) -> NDArray[Any]:
+    """(steps, layers) records of heads or concentrations, with `time` and `values`, on disk.
+
+    They must reach the time `end`.
+    """
     record = np.dtype(
         [("before", "V16"), ("time", "<f8"), ("after", "V28"), ("values", "<f8", (plan,))]
     )
     size = path.stat().st_size if path.exists() else 0
     found, rest = divmod(size, record.itemsize * layers)
-    if rest or not found or found != (steps or found):
-        raise RunError(f"{path.name} is missing or cut short, after {found} time steps")
-    return np.memmap(path, record, mode="r", shape=(found, layers))
+    if found and not rest:
+        records = np.memmap(path, record, mode="r", shape=(found, layers))
+        if records["time"][-1, 0] >= end * (1 - 1e-10):
+            return records
+    raise RunError(f"{path.name} is missing or cut short, after {found} time steps")
 
 
 def index_flows(path: Path) -> Index:

@@ -1,7 +1,7 @@
 """The BEGIN and END blocks of MODFLOW 6's files, changed so that the rest stays as it is."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import takewhile
 
 from gcsi_fast.simulators.user_model.files import words
@@ -15,12 +15,28 @@ def _pattern(name: str) -> re.Pattern[str]:
     return re.compile(rf"(?ims)^[ \t]*begin[ \t]+{name}\b[^\n]*\n(.*?)^[ \t]*end\b[^\n]*\n?")
 
 
+def number(word: str) -> float:
+    return float(word.lower().replace("d", "e"))
+
+
 def rows(text: str, name: str) -> list[list[str]]:
     """The words on each line of the blocks of that name, without comments."""
+    return _split("".join(_pattern(name).findall(text)))
+
+
+def table(text: str, name: str, read: Callable[[str], str]) -> list[list[str]]:
+    """The rows of a block that may keep them in another file, whose text `read` gives."""
+    return [
+        row
+        for own in rows(text, name)
+        for row in (_split(read(own[1])) if own[0].lower() == "open/close" else [own])
+    ]
+
+
+def _split(lines: str) -> list[list[str]]:
     found = (
         list(takewhile(lambda word: not word.startswith(("#", "!", "//")), words(line)))
-        for body in _pattern(name).findall(text)
-        for line in body.split("\n")
+        for line in lines.split("\n")
     )
     return [row for row in found if row]
 
@@ -51,9 +67,3 @@ def with_options(text: str, *added: Row, without: Iterable[str] = ()) -> str:
     gone = {*without, *(str(row[0]).lower() for row in added)}
     kept = [row for row in rows(text, "options") if row[0].lower() not in gone]
     return with_block(text, "options", [*kept, *added])
-
-
-def with_periods(tdis: str, periods: Sequence[tuple[float, int, float]]) -> str:
-    """A TDIS file with other lengths, numbers of steps and multipliers."""
-    counted = with_block(tdis, "dimensions", [("NPER", len(periods))])
-    return with_block(counted, "perioddata", periods)

@@ -11,7 +11,7 @@ from gcsi_fast._types import Integers
 from gcsi_fast.errors import InputError
 from gcsi_fast.simulators.executables import find_program
 from gcsi_fast.simulators.modflow6 import arrays, binary
-from gcsi_fast.simulators.modflow6.blocks import PERIOD, block, options, with_periods
+from gcsi_fast.simulators.modflow6.blocks import PERIOD, block, number, options
 from gcsi_fast.simulators.modflow6.setup import (
     CONCENTRATIONS,
     HEADS,
@@ -20,6 +20,7 @@ from gcsi_fast.simulators.modflow6.setup import (
     conductivity_file,
 )
 from gcsi_fast.simulators.modflow6.simulation import NAME_FILE
+from gcsi_fast.simulators.modflow6.timing import timing_files
 from gcsi_fast.simulators.program import Record, RunError, Workspace
 from gcsi_fast.simulators.user_model.files import ENCODING, link_files, reading, write_files
 from gcsi_fast.simulators.user_model.program import (
@@ -47,13 +48,14 @@ class Modflow6Program(UserModelProgram):
         with reading(self._paths[-1], "MODFLOW 6"):
             setup = Setup(self._paths, bool(site.zones))
             outline = _outline(setup, site.units)
-            self._multipliers = [row[2] for row in arrays.period_data(setup.transport.simulation)]
+            simulation = setup.transport.simulation
+            self._time_options, self._periods = simulation.time_options, simulation.periods
             self._conductivities = (
                 arrays.conductivities(setup.flow) if setup.flow and site.zones else {}
             )
             inputs = setup.inputs(self._conductivities)
         self._is_coupled, self._solves_flow = setup.is_coupled, NAME_FILE in inputs.flow
-        self._saved, self._tdis, self._with_periods = inputs.saved, inputs.tdis, inputs.with_periods
+        self._saved, self._with_periods = inputs.saved, inputs.with_periods
         super().__init__(site, outline, [self._mf6])
 
     def run(
@@ -77,18 +79,17 @@ class Modflow6Program(UserModelProgram):
         self._write_transport(folder, inputs / "transport", pieces, releases)
 
         printed = self._execute(folder, workspace)
-        ends = step_ends(pieces)
+        end = step_ends(pieces)[-1]
         try:
             results = binary.read_layers(
-                folder / CONCENTRATIONS, grid.layers, grid.cells_per_layer, len(ends)
+                folder / CONCENTRATIONS, grid.layers, grid.cells_per_layer, end
             )
             heads = (
-                self._heads(folder, len(ends))
-                if self._is_coupled
-                else np.load(flows / HEAD_MOMENTS, "r")
+                self._heads(folder, end) if self._is_coupled else np.load(flows / HEAD_MOMENTS, "r")
             )
         except RunError as error:
             raise RunError(f"{error}; MODFLOW 6 said: {last_words(printed)}") from None
+        ends = np.array(results["time"][:, 0])
         return self._record(releases, cells, ends, results["values"], heads)
 
     def _write_inputs(self, folder: Path) -> None:
@@ -121,23 +122,22 @@ class Modflow6Program(UserModelProgram):
             folder / HEAD_MOMENTS, self._heads(results) if (results / HEADS).exists() else unknown
         )
 
-    def _heads(self, folder: Path, steps: int | None = None) -> NDArray[Any]:
+    def _heads(self, folder: Path, end: float = 0) -> NDArray[Any]:
         grid = self._outline.grid
-        records = binary.read_layers(folder / HEADS, grid.layers, grid.cells_per_layer, steps)
+        records = binary.read_layers(folder / HEADS, grid.layers, grid.cells_per_layer, end)
         return once_if_steady(np.array(records["values"][head_moments(records["time"][:, 0])]))
 
     def _write_transport(
         self, folder: Path, inputs: Path, pieces: Sequence[Piece], releases: Sequence[Release]
     ) -> None:
         periods = [
-            (piece.length, len(piece.lengths), self._multipliers[piece.period]) for piece in pieces
+            self._periods[piece.period]._replace(length=piece.length, steps=len(piece.lengths))
+            for piece in pieces
         ]
-        changed = {
-            self._tdis: with_periods((inputs / self._tdis).read_text(ENCODING), periods),
-            RELEASES: self._source_package(pieces, releases),
-        }
+        changed = timing_files(self._time_options, periods)
+        changed[RELEASES] = self._source_package(pieces, releases)
         # What a PERIOD block sets holds until the next, so only its number has to move.
-        first = {piece.period + 1: number for number, piece in [*enumerate(pieces, 1)][::-1]}
+        first = {piece.period + 1: place for place, piece in [*enumerate(pieces, 1)][::-1]}
         for name in self._with_periods:
             changed[name] = PERIOD.sub(
                 lambda match: f"{match[1]}{first.get(int(match[2]), len(pieces) + int(match[2]))}",
@@ -169,21 +169,17 @@ def _outline(setup: Setup, units: Units) -> Outline:
     # Often only one of the two models says where its grid lies, and in what units.
     stated: dict[str, list[str]] = {}
     for role in filter(None, [transport, flow]):
-        for file in role.grid.file, role.simulation.tdis:
-            own = options(role.simulation.files.text(file))
+        for own in map(options, [role.simulation.text(role.grid), role.simulation.time_options]):
             stated |= {key: value for key, value in own.items() if _says_something(value)}
     length, time = (stated.get(key, [""])[0] for key in ("length_units", "time_units"))
-    x, y, angle = (arrays.number(stated.get(k, ["0"])[0]) for k in ("xorigin", "yorigin", "angrot"))
+    x, y, angle = (number(stated.get(k, ["0"])[0]) for k in ("xorigin", "yorigin", "angrot"))
     scale = scale_between(units, length, time)
     grid, initial = arrays.grid_and_initial_concentration(transport)
 
-    periods = arrays.period_data(simulation)
-    if min(length for length, _, _ in periods) <= 0:
+    if min(period.length for period in simulation.periods) <= 0:
         raise InputError(
             f"{simulation.path}: transport cannot cross a stress period of no length; lengthen it"
         )
-    if flow and flow.simulation is not simulation:
-        _check_steps(simulation.path, [row[1] for row in setup.flow_periods()], periods)
 
     notes = []
     if len(simulation.of_kind("gwt6")) > 1:
@@ -199,7 +195,7 @@ def _outline(setup: Setup, units: Units) -> Outline:
     return Outline(
         grid.on_map((x, y), angle, scale.length),
         scale,
-        [step_lengths(*period) for period in periods],
+        [step_lengths(*period[:3]) for period in simulation.periods],
         initial,
         setup.hashes,
         notes,
@@ -209,12 +205,3 @@ def _outline(setup: Setup, units: Units) -> Outline:
 def _says_something(value: Sequence[str]) -> bool:
     """Programs that write models fill in "unknown" and 0 where they were told nothing."""
     return bool(value) and value[0] != "unknown" and bool(value[0].split("e")[0].strip("+-0."))
-
-
-def _check_steps(path: Path, flow: list[int], transport: list[tuple[float, int, float]]) -> None:
-    for index, (_, steps, _) in enumerate(transport):
-        if flow[min(index, len(flow) - 1)] != 1 and flow[index : index + 1] != [steps]:
-            raise InputError(
-                f"{path}: in stress period {index + 1}, transport's time steps are not flow's; "
-                "give flow one step there, or both the same"
-            )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gcsi_fast.errors import InputError
-from gcsi_fast.simulators.modflow6.blocks import rows
+from gcsi_fast.simulators.modflow6.blocks import rows, table
 from gcsi_fast.simulators.modflow6.simulation import NAME_FILE, Model, Package, Simulation
 from gcsi_fast.simulators.user_model.files import locate
 
@@ -76,7 +76,7 @@ def _contaminant(simulation: Simulation) -> Model:
         row[3].lower()
         for flow in simulation.of_kind("gwf6")
         for package in flow.find("buy6", "vsc6")
-        for row in rows(simulation.text(package), "packagedata")
+        for row in table(simulation.text(package), "packagedata", simulation.files.text)
     }
     candidates = models if len(models) == 1 else [m for m in models if m.name not in shaping_flow]
     if len(candidates) != 1:

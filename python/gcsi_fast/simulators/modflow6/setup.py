@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gcsi_fast.errors import InputError
-from gcsi_fast.simulators.modflow6 import arrays
 from gcsi_fast.simulators.modflow6.blocks import (
     PERIOD,
     block,
@@ -14,10 +13,10 @@ from gcsi_fast.simulators.modflow6.blocks import (
     rows,
     with_block,
     with_options,
-    with_periods,
 )
 from gcsi_fast.simulators.modflow6.roles import Role, find_roles
 from gcsi_fast.simulators.modflow6.simulation import NAME_FILE, Model, Package
+from gcsi_fast.simulators.modflow6.timing import Period
 from gcsi_fast.simulators.user_model.files import Contents, file_hash
 
 HEADS = "gcsi_flows.hds"
@@ -43,7 +42,6 @@ class Inputs:
     transport: Contents
     #: The results of flow that transport reads.
     saved: tuple[str, ...]
-    tdis: str
 
     @property
     def with_periods(self) -> list[str]:
@@ -61,8 +59,10 @@ class Setup:
             self._check_saved(has_factors)
             self.hashes += map(file_hash, self._saved.values())
         elif flow.simulation is transport.simulation:
-            self.is_coupled = not flow.stands_alone
+            # Where flow changes during adaptive steps, it must take the same ones as transport.
+            self.is_coupled = not flow.stands_alone or self._is_flow_adaptive()
         else:
+            self._check_steps()
             self.hashes += flow.simulation.files.hashes
         if flow and has_factors:
             for package in flow.model.find("npf6"):
@@ -81,11 +81,29 @@ class Setup:
                 f'give both, as modflow6 = ["flow/{NAME_FILE}", "transport/{NAME_FILE}"]'
             )
 
-    def flow_periods(self) -> list[tuple[float, int, float]]:
+    def _is_flow_adaptive(self) -> bool:
+        return any(period.adaptive for period in self._flow_periods())
+
+    def _check_steps(self) -> None:
+        assert self.flow
+        if self._is_flow_adaptive():
+            raise InputError(
+                f"{self.flow.simulation.path}: transport in another simulation cannot follow its "
+                "adaptive time steps; put both models in one simulation, or remove ATS6 here"
+            )
+        flow, simulation = [each.steps for each in self._flow_periods()], self.transport.simulation
+        for index, period in enumerate(simulation.periods):
+            if flow[min(index, len(flow) - 1)] != 1 and flow[index : index + 1] != [period.steps]:
+                raise InputError(
+                    f"{simulation.path}: in stress period {index + 1}, transport's time steps are "
+                    "not flow's; give flow one step there, or both the same"
+                )
+
+    def _flow_periods(self) -> list[Period]:
         """Flow's stress periods, with a single step where all of one's steps would be alike."""
         assert self.flow
         simulation, model = self.flow.simulation, self.flow.model
-        periods = arrays.period_data(simulation)
+        periods = list(simulation.periods)
         texts = [text for text in simulation.contents([model]).values() if isinstance(text, str)]
         if not self.flow.stands_alone or any(re.search(r"(?i)\bta?s6\s", text) for text in texts):
             return periods
@@ -97,10 +115,10 @@ class Setup:
             if (kind := re.search(r"(?im)^[ \t]*(steady-state|transient)\b", body))
         }
         is_steady = not storage
-        for index, (length, _, _) in enumerate(periods):
+        for index, period in enumerate(periods):
             is_steady = stated.get(index + 1, is_steady)
             if is_steady:
-                periods[index] = (length, 1, 1.0)
+                periods[index] = Period(period.length)
         return periods
 
     def inputs(self, scaled: Collection[str]) -> Inputs:
@@ -113,15 +131,14 @@ class Setup:
             _read_conductivity_from_files(flow, scaled)
         if flow and self.is_coupled:
             _save_only(flow, {"HEAD": HEADS})
-            return Inputs({}, simulation.contents(_solved_together(flow)), (), simulation.tdis)
+            return Inputs({}, simulation.contents(_solved_together(flow)), ())
 
         flow_files: Contents
         if flow:
             saved = self._save_flows(flow)
-            tdis = flow.simulation.tdis
-            timing = with_periods(flow.simulation.files.text(tdis), self.flow_periods())
+            flow.simulation.periods = self._flow_periods()
             models = [flow.model] if flow.stands_alone else _solved_together(flow)
-            flow_files = flow.simulation.contents(models) | {tdis: timing}
+            flow_files = flow.simulation.contents(models)
         else:
             # The grid file only lets MODFLOW check that the two grids agree.
             kinds = [kind for kind in self._saved if kind != "gwfgrid"]
@@ -129,7 +146,7 @@ class Setup:
             flow_files = {name: self._saved[kind] for kind, name in saved.items()}
         self._read_flows(saved)
         transport_files = simulation.contents([transport.model])
-        return Inputs(flow_files, transport_files, tuple(saved.values()), simulation.tdis)
+        return Inputs(flow_files, transport_files, tuple(saved.values()))
 
     def _save_flows(self, flow: Role) -> dict[str, str]:
         """Makes flow save all that transport needs, and returns the files by FMI's flow type."""

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gcsi_fast.errors import InputError
-from gcsi_fast.simulators.modflow6.blocks import block, options, rows, with_options
+from gcsi_fast.simulators.modflow6.blocks import block, rows, table, with_options
+from gcsi_fast.simulators.modflow6.timing import TDIS, read_timing, timing_files
 from gcsi_fast.simulators.user_model.files import Contents, ModelFiles, locate, needed_by
 
 NAME_FILE = "mfsim.nam"
@@ -36,7 +37,7 @@ class Model:
 
 
 class Simulation:
-    """Its models and `files` may be changed, to shape what `contents` gives."""
+    """Its models, `periods` and `files` may be changed, to shape what `contents` gives."""
 
     def __init__(self, path: Path) -> None:
         self.path = locate(path, NAME_FILE) if path.is_dir() else path
@@ -50,7 +51,9 @@ class Simulation:
             )
         # With CONTINUE, a step that did not converge would pass for a result.
         self._options = rows(with_options(text, without=["continue"]), "options")
-        self.tdis = self._add(rows(text, "timing")[0][1])
+        self.time_options, self.periods = read_timing(
+            self.files, self._add(rows(text, "timing")[0][1])
+        )
         self.models = [self._model(*row[:3]) for row in rows(text, "models")]
         self.exchanges = [
             [kind.lower(), self._add(file), first.lower(), second.lower()]
@@ -63,17 +66,15 @@ class Simulation:
             for row in group
             if row not in self._iterations
         ]
-        if "ats6" in options(self.files.text(self.tdis)):
-            raise InputError(
-                f"{self.files.originals[self.tdis]}: has adaptive time steps, which would differ "
-                "from run to run; remove ATS6, and give each stress period enough steps"
-            )
 
     def _add(self, written: str) -> str:
         return self.files.add_input(written, as_text=True)
 
+    def _read(self, written: str) -> str:
+        return self.files.read_text(locate(self.files.folder, written))
+
     def _model(self, kind: str, file: str, name: str) -> Model:
-        text = self.files.redirected(self.files.read_text(locate(self.files.folder, file)))
+        text = self.files.redirected(self._read(file))
         # Without LIST, the listing is written beside the name file's copy.
         model = Model(
             kind.lower(), name.lower(), rows(with_options(text, without=["list"]), "options"), []
@@ -87,9 +88,10 @@ class Simulation:
 
     def _add_fmi(self, model: Model, written: str) -> str:
         """Its flows are not taken in, since they may be yet to be computed."""
-        text = self.files.read_text(locate(self.files.folder, written))
+        text = self._read(written)
         self.saved_flows[model.name] = {
-            row[0].lower(): locate(self.files.folder, row[2]) for row in rows(text, "packagedata")
+            row[0].lower(): locate(self.files.folder, row[2])
+            for row in table(text, "packagedata", self._read)
         }
         name = f"gcsi_{len(self.saved_flows)}.fmi"
         self.files.contents[name] = block("options", rows(text, "options"))
@@ -112,10 +114,13 @@ class Simulation:
         ]
         name_file = (
             block("options", self._options)
-            + block("timing", [("TDIS6", self.tdis)])
+            + block("timing", [("TDIS6", TDIS)])
             + block("models", [(model.kind, files[model], model.name) for model in models])
             + block("exchanges", [row for row in self.exchanges if names.issuperset(row[2:])])
             + block("solutiongroup 1", [*self._iterations, *solutions])
         )
         name_files = {file: model.name_file() for model, file in files.items()}
-        return needed_by(NAME_FILE, {**self.files.contents, **name_files, NAME_FILE: name_file})
+        timing = timing_files(self.time_options, self.periods)
+        return needed_by(
+            NAME_FILE, {**self.files.contents, **name_files, **timing, NAME_FILE: name_file}
+        )

@@ -9,6 +9,9 @@ from scipy import special
 from synthetic import case, with_readings
 
 import gcsi_fast as gcsi
+from gcsi_fast import _core
+from gcsi_fast.models import LinearModel
+from gcsi_fast.surrogates.correction import Plane, corrected, farthest, kernel_metrics
 
 TIMES = np.linspace(1, 12, 16)
 KERNEL = np.exp(-((TIMES[:, None] - [3, 7]) ** 2) / 6)
@@ -80,6 +83,26 @@ def test_a_functions_own_parameters():
     site = with_readings(site, predict(np.array([[1.2, 1.5, 0.8]]))[0])
     axes = np.linspace(1, 1.4, 60), np.linspace(1.1, 1.9, 50), np.linspace(0.4, 1.2, 50)
     assert_matches_grid(gcsi.identify(site, simulator=function), site, axes, predict)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_correction_follows_kinks_along_a_posteriors_long_axes(seed):
+    """As a flux limiter makes them, where two of eight rates' combinations are poorly known."""
+    random = np.random.default_rng(seed)
+    turn = np.linalg.qr(random.normal(size=(8, 8)))[0]
+    draws = 5 + (random.normal(size=(400, 8)) * [1, 0.5, *[0.02] * 6]) @ turn
+    nothing = _core.FunctionModel(lambda theta: np.zeros((len(theta), 9 * 7)), 0, 9 * 7)
+    base = LinearModel(_core.inverse.StackedModel(nothing, 8))
+    plane = Plane(np.full(8, 5.0), np.zeros(7), np.zeros((8, 7)))
+    metrics = kernel_metrics(draws, np.full(8, 10.0))
+
+    def error(x, metrics):
+        model = corrected(base, plane, x, abs(np.diff(x)), metrics, np.ones(7))
+        return np.std(model(draws[200:]) - abs(np.diff(draws[200:])))
+
+    spread_out = farthest(draws[:200], plane.centre[None], 50, metrics[0])
+    assert len(np.unique(spread_out, axis=0)) == 50
+    assert error(spread_out, metrics) < 0.5 * error(draws[:50], metrics[1:])
 
 
 def test_one_run_in_ten_failing_the_first_among_them():

@@ -17,7 +17,7 @@ from gcsi_fast.inference.with_solver import Inference, Options, infer_with_solve
 from gcsi_fast.job import Job
 from gcsi_fast.models import LinearModel
 from gcsi_fast.simulators.full_runs import FullRuns
-from gcsi_fast.surrogates.correction import Plane, corrected
+from gcsi_fast.surrogates.correction import Plane, corrected, farthest, kernel_metrics
 from gcsi_fast.surrogates.planned_runs import PlannedRuns
 from gcsi_fast.surrogates.superposition import Superposition
 
@@ -54,7 +54,9 @@ class ProgramStandIn:
             return False
         fresh = draws[_CHECKED:][: int(max(min(self._added, spare), 0))]
         self._added = math.ceil(1.5 * self._added) or draws.shape[1] + 4
-        linear = self._superposition
+        linear, unknowns = self._superposition, self._runs.site.unknowns
+        spread = np.vstack([draws, self._wide[: len(draws) // 10]])
+        metrics = kernel_metrics(spread, np.array([each.upper - each.lower for each in unknowns]))
         # Where the model is linear, only theta needs learning, and unit releases do that best.
         points = len(fresh) // linear.runs_per_point if linear and linear.linear else 0
         if linear and linear.smooth and points > len(linear.smooth):
@@ -63,10 +65,10 @@ class ProgramStandIn:
             value = self._fit.predicted - self._base(centre[None], threads=1)[0]
             self._plane = Plane(centre, value, np.zeros_like(self._plane.slopes))
         else:
-            self._run(fresh, "Adding runs where the posterior lies")
+            gaps = farthest(draws[_CHECKED:], self._x, len(fresh), metrics[0])
+            self._run(gaps, "Adding runs where the posterior lies")
         sigma = self._fit.errors.sigma(self._fit.predicted)
-        spread = np.vstack([draws, self._wide[: len(draws) // 10]])
-        self.model = corrected(self._base, self._plane, self._x, self._y, spread, sigma)
+        self.model = corrected(self._base, self._plane, self._x, self._y, metrics, sigma)
         return True
 
     def _run(self, x: Floats, stage: str) -> tuple[Floats, Floats]:

@@ -59,6 +59,7 @@ def test_of_unknown_place(mf6, tmp_path):
     result = gcsi.identify(planted(tmp_path / "truth", site, (25, 45, 1)), tmp_path / "result")
     assert result.fits and result.converged
     np.testing.assert_allclose(result.estimates.best_fit[2:], [120, 45], rtol=0.02)
+    np.testing.assert_allclose(result.estimates.best_fit[:2], [25, 45])
     assert result.places.x.between(19, 31).all() and result.places.y.between(39, 50).all()
 
 

@@ -27,13 +27,8 @@ class FullRunFit:
     def __init__(
         self, base: LinearModel, runs: PlannedRuns, prior: Prior, errors: ErrorModel, job: Job
     ) -> None:
-        self._base, self._runs, self._prior, self._errors, self._job = (
-            base,
-            runs,
-            prior,
-            errors,
-            job,
-        )
+        self._base, self._runs, self._prior = base, runs, prior
+        self._errors, self._job = errors, job
         self._widths = np.array([each.upper - each.lower for each in prior.unknowns])
         self._sloped = np.array([not each.step for each in prior.unknowns])
         self._sloped[runs.place_inputs] = False
@@ -68,6 +63,8 @@ class FullRunFit:
         return BestFit(self._linearised(), self._y, self._errors, converged, rivals), self._plane
 
     def _begin(self, start: Floats) -> None:
+        # The search may stop at a point in a neighbour of the cell that its runs stand for.
+        start = self._runs.in_place(start[None])[0]
         middle = self._prior.value(np.full(len(start), 0.5))
         for part in 0, 1e-3, 0.01, 0.05, 0.2, 0.5:
             x = self._between(start, middle, part)

@@ -54,6 +54,12 @@ class PlannedRuns:
         offsets = x[:, None, self.place_inputs] - self.places
         return np.asarray((offsets**2).sum(axis=2).argmin(axis=1))
 
+    def in_place(self, x: Floats) -> Floats:
+        """Each row with the source of unknown place moved to its nearest place."""
+        moved = x.copy()
+        moved[:, self.place_inputs] = self.places[self.place_of(x)]
+        return moved
+
     def announce(self, least: int, likely: int) -> None:
         """Tells the plan, or refuses a cap under which no answer can be had."""
         if least > self.remaining:
@@ -66,11 +72,9 @@ class PlannedRuns:
 
     def __call__(self, x: Floats, stage: str) -> Floats:
         """Predictions for each row; NaN where the run failed."""
-        x = x.copy()
-        place = self.place_of(x)
-        if self._own_rates is not None:
-            place[(x[:, self._own_rates] == 0).all(axis=1)] = 0  # Where it is makes no difference.
-        x[:, self.place_inputs] = self.places[place]
+        x = self.in_place(x)
+        if self._own_rates is not None:  # Where an idle source lies makes no difference.
+            x[np.ix_((x[:, self._own_rates] == 0).all(axis=1), self.place_inputs)] = self.places[0]
         distinct, which = np.unique(x, axis=0, return_inverse=True)
         with self._job.stage(stage) as progress:
             if not self._timed:

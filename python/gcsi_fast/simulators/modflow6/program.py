@@ -1,5 +1,6 @@
 """Runs of a user's MODFLOW 6 model."""
 
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -35,7 +36,7 @@ from gcsi_fast.simulators.user_model.program import (
 from gcsi_fast.simulators.user_model.sources import Release, loadings
 from gcsi_fast.simulators.user_model.steps import Piece, cut, reaching, step_ends, step_lengths
 from gcsi_fast.simulators.user_model.units import scale_between
-from gcsi_fast.site import Site, Units
+from gcsi_fast.site import Site
 
 
 class Modflow6Program(UserModelProgram):
@@ -47,7 +48,7 @@ class Modflow6Program(UserModelProgram):
         self._mf6 = find_program("mf6")
         with reading(self._paths[-1], "MODFLOW 6"):
             setup = Setup(self._paths, bool(site.zones))
-            outline = _outline(setup, site.units)
+            outline = _outline(setup, site)
             simulation = setup.transport.simulation
             self._time_options, self._periods = simulation.time_options, simulation.periods
             self._conductivities = (
@@ -163,7 +164,7 @@ class Modflow6Program(UserModelProgram):
         return printed
 
 
-def _outline(setup: Setup, units: Units) -> Outline:
+def _outline(setup: Setup, site: Site) -> Outline:
     transport, flow = setup.transport, setup.flow
     simulation = transport.simulation
     # Often only one of the two models says where its grid lies, and in what units.
@@ -173,7 +174,7 @@ def _outline(setup: Setup, units: Units) -> Outline:
             stated |= {key: value for key, value in own.items() if _says_something(value)}
     length, time = (stated.get(key, [""])[0] for key in ("length_units", "time_units"))
     x, y, angle = (number(stated.get(k, ["0"])[0]) for k in ("xorigin", "yorigin", "angrot"))
-    scale = scale_between(units, length, time)
+    scale = scale_between(site.units, length, time)
     grid, initial = arrays.grid_and_initial_concentration(transport)
 
     if min(period.length for period in simulation.periods) <= 0:
@@ -182,6 +183,12 @@ def _outline(setup: Setup, units: Units) -> Outline:
         )
 
     notes = []
+    began = re.match(r"\d{4}-\d\d-\d\d", stated.get("start_date_time", [""])[0])
+    if began and site.start and began[0] != f"{site.start:%Y-%m-%d}":
+        notes.append(
+            f"The model says that it starts on {began[0]}, but is taken to start at the site's "
+            f"start, {site.start:%Y-%m-%d}. If the model is right, set start = {began[0]}."
+        )
     if len(simulation.of_kind("gwt6")) > 1:
         notes.append(f"Of the transport models, {transport.model.name} is the contaminant's.")
     if setup.is_coupled:

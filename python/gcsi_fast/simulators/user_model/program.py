@@ -1,7 +1,5 @@
 """The part of a `Program` that is the same for every user's model."""
 
-import hashlib
-import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -14,6 +12,7 @@ from numpy.typing import NDArray
 from gcsi_fast._types import Floats, Integers
 from gcsi_fast.errors import InputError
 from gcsi_fast.simulators.program import Footprint, Record, RunError
+from gcsi_fast.simulators.runs.store import digest
 from gcsi_fast.simulators.user_model.files import file_hash
 from gcsi_fast.simulators.user_model.grid import ModelGrid
 from gcsi_fast.simulators.user_model.sources import PlacedSource, Release
@@ -71,7 +70,7 @@ class UserModelProgram:
                 cells = whole.cells_in(zone.polygon, zone.layer or range(1, grid.layers + 1))
             self._zone_of_cell[cells] = number
 
-        self.fingerprint = _hash(
+        self.fingerprint = digest(
             _FORMAT_VERSION,
             list(outline.hashes),
             [file_hash(Path(program)) for program in programs],
@@ -102,7 +101,7 @@ class UserModelProgram:
         return [source.release(values, self._outline.scale) for source in self._sources.values()]
 
     def _flow_key(self, values: Mapping[str, float]) -> str:
-        return "flow-" + _hash([float(values[name]) for name in self._factor_names])[:32]
+        return "flow-" + digest([float(values[name]) for name in self._factor_names])
 
     def _factors(self, values: Mapping[str, float]) -> Floats:
         """Each cell's factor on conductivity, shaped like the grid."""
@@ -164,10 +163,6 @@ def _at(values: NDArray[Any], cells: Integers) -> Floats:
     if not np.isfinite(chosen).all():
         raise RunError("the results hold values that are not numbers; the solution broke down")
     return np.where(abs(chosen) < NO_VALUE, chosen, np.nan)
-
-
-def _hash(*parts: object) -> str:
-    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
 
 
 @contextmanager

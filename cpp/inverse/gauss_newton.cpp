@@ -12,9 +12,7 @@ namespace {
 using std::size_t;
 using Vector = std::vector<double>;
 
-constexpr int kMostIterations = 200, kRateSteps = 30;
 constexpr double kDifference = 2e-6;  // In unit coordinates.
-constexpr double kLeastGain = 1e-6;   // In log likelihood: a thousandth of a standard deviation.
 
 Axis relaxed(const Axis& axis) { return {axis.lower, axis.value(1), 0, axis.log}; }
 
@@ -53,7 +51,8 @@ Vector differences(const Problem& problem, const Point& point, std::span<const s
 
 class Descent {
  public:
-  Descent(const Problem& problem, int threads) : problem_(problem), threads_(threads) {}
+  Descent(const Problem& problem, int threads, const Effort& effort)
+      : problem_(problem), threads_(threads), effort_(effort) {}
   size_t runs = 0;
 
   Point at(Vector x, bool guess) {
@@ -62,7 +61,7 @@ class Descent {
     point.responses = problem_.responses(point.x.data(), 1, threads_);
     if (std::isnan(point.responses.back())) return point;
     if (guess) guess_rates(problem_, point.responses.data(), point.x);
-    point.cost = improve_rates(problem_, point.responses.data(), point.x, kRateSteps);
+    point.cost = improve_rates(problem_, point.responses.data(), point.x, effort_.rate_steps);
     return point;
   }
 
@@ -71,7 +70,7 @@ class Descent {
     point.converged = std::isfinite(point.cost);
     if (free.empty() || !point.converged) return point;
     double damping = 1;
-    for (int iteration = 0; iteration < kMostIterations; ++iteration) {
+    for (int iteration = 0; iteration < effort_.iterations; ++iteration) {
       check_interrupt();
       Vector lower, upper, step;
       const Quadratic cost = expand(point, free, lower, upper);
@@ -79,7 +78,8 @@ class Descent {
         Quadratic damped = cost;
         for (size_t k = problem_.solved().size(); k < cost.size(); ++k) damped.pull(k, damping, 0);
         const double promised = -damped.minimize(lower, upper, step);
-        if (!(promised > kLeastGain)) return point;
+        if (!(promised > effort_.least_gain) || point.cost - 3 * promised > effort_.hopeless_cost)
+          return point;
         Point trial = at(moved(point.x, free, step), false);
         const double gain = point.cost - trial.cost;
         if (gain > 0) {
@@ -148,16 +148,18 @@ class Descent {
 
   const Problem& problem_;
   int threads_;
+  Effort effort_;
 };
 
 }  // namespace
 
-Fit gauss_newton(const Problem& problem, const double* searched_start, int threads) {
+Fit gauss_newton(const Problem& problem, const double* searched_start, int threads,
+                 const Effort& effort) {
   std::vector<size_t> continuous, discrete;
   for (const size_t index : problem.searched()) {
     (problem.unknowns()[index].axis.discrete() ? discrete : continuous).push_back(index);
   }
-  Descent descent(problem, threads);
+  Descent descent(problem, threads, effort);
   Point best = descent.descend(descent.at(problem.complete(searched_start), true), continuous);
   const auto improves = [&](Vector x) {
     for (const size_t index : discrete) {
@@ -166,7 +168,7 @@ Fit gauss_newton(const Problem& problem, const double* searched_start, int threa
     }
     if (std::ranges::all_of(discrete, [&](size_t i) { return x[i] == best.x[i]; })) return false;
     Point trial = descent.descend(descent.at(std::move(x), true), continuous);
-    if (!(trial.cost < best.cost - kLeastGain)) return false;
+    if (!(trial.cost < best.cost - effort.least_gain)) return false;
     best = std::move(trial);
     return true;
   };

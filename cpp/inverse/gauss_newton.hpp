@@ -13,9 +13,16 @@ struct Fit {
   bool converged = false;
 };
 
+struct Effort {
+  int iterations = 200, rate_steps = 30;
+  double least_gain = 1e-6;          // In log likelihood: a thousandth of a standard deviation.
+  double hopeless_cost = kInfinity;  // The descent stops if it is plainly not heading below this.
+};
+
 // Starts from values of the searched unknowns. Discrete ones end on a level that no neighbouring
 // level improves on.
-Fit gauss_newton(const Problem& problem, const double* searched_start, int threads);
+Fit gauss_newton(const Problem& problem, const double* searched_start, int threads,
+                 const Effort& effort = {});
 
 // The change in the whitened predictions with each input's unit coordinate, (inputs, outputs).
 std::vector<double> sensitivities(const Problem& problem, const std::vector<double>& x,

@@ -12,9 +12,17 @@ using std::size_t;
 using Vector = std::vector<double>;
 
 constexpr std::uint64_t kFirstStream = std::uint64_t{1} << 32;  // Clear of Dream's own.
-constexpr size_t kGenerationsPerSwitch = 3, kRatesPerRenewal = 16;
+constexpr size_t kRatesPerRenewal = 16;
 
 bool accepts(Random& random, double log_ratio) { return std::log(random.uniform()) < log_ratio; }
+
+// The log chance that a switch is tried at all. Most are hopeless, and screening them by the rough
+// evidence leaves the time to the doubtful ones. The margin and the floor allow for its being
+// wrong.
+double log_screen(const Approximation& from, const Approximation& to) {
+  const double chance = std::exp(to.log_evidence - from.log_evidence + 4);
+  return chance < 1 ? std::log(std::max(chance, 0.03)) : 0;
+}
 
 }  // namespace
 
@@ -107,6 +115,9 @@ void PosteriorSampler::switch_suspects(Chain& chain) const {
   if (count > 1 && random.uniform() < 0.3) {
     active[switchable_[(first + 1 + random.below(count - 1)) % count]].flip();
   }
+  const Approximation &from = current.conditional->approximation(),
+                      &to = proposal_->approximation(active);
+  if (!accepts(random, log_screen(from, to))) return;
   State state{current.searched, current.responses, {}, current.uniforms, {}};
   if (dream_ && random.uniform() < 0.5) {
     if (!proposal_->shift(state.searched, current.active(), active)) return;
@@ -117,17 +128,18 @@ void PosteriorSampler::switch_suspects(Chain& chain) const {
     if (active[suspect] != current.active()[suspect]) state.uniforms[rate] = random.uniform();
   }
   weigh(state, active);
-  if (accepts(random, state.log_weight - current.log_weight)) chain.state = std::move(state);
+  const double screening = log_screen(to, from) - log_screen(from, to);
+  if (accepts(random, state.log_weight - current.log_weight + screening)) {
+    chain.state = std::move(state);
+  }
 }
 
 void PosteriorSampler::advance(int threads) {
   while (dream_ && !dream_->started()) move_searched(threads);
   if (dream_) move_searched(threads);
-  const bool switching =
-      !switchable_.empty() && (!dream_ || generation_ % kGenerationsPerSwitch == 0);
   parallel_blocks(chains(), block_, threads, [&](size_t first, size_t count) {
     for (Chain& chain : std::span(chains_).subspan(first, count)) {
-      if (switching) switch_suspects(chain);
+      for (size_t tried = 0; tried < switchable_.size(); tried += 2) switch_suspects(chain);
       renew_rates(chain, 1);
       // Smaller renewals keep a chain moving where the proposal is poor.
       const size_t rates = problem().solved().size();

@@ -14,7 +14,8 @@ namespace {
 using std::size_t;
 using Vector = std::vector<double>;
 
-constexpr int kSweeps = 8;
+constexpr int kSweeps = 8, kRoughDraws = 8;
+constexpr double kHopeless = 300;  // Above the best cost.
 
 // A faint pull to the middle of its range gives a rate that no well sees a proper normal.
 double least_precision(const Problem& problem, size_t rate) {
@@ -173,7 +174,10 @@ Approximation RateProposal::fit(const Pattern& active) const {
   const Problem restricted = problem.restricted(active);
   Vector start;
   for (const size_t index : restricted.searched()) start.push_back(reference_[index]);
-  const Fit best = gauss_newton(restricted, start.data(), 1);
+  // There can be thousands of patterns, most of them hopeless, and a rough fit serves each.
+  const double hopeless = problem.likelihood().cost(predicted_.data()) +
+                          problem.prior_cost(reference_.data()) + kHopeless;
+  const Fit best = gauss_newton(restricted, start.data(), 1, {10, 3, 0.02, hopeless});
   for (const size_t index : restricted.searched()) approximation.mode[index] = best.x[index];
   const Vector responses = problem.responses(approximation.mode.data(), 1, 1);
 
@@ -208,6 +212,9 @@ Approximation RateProposal::fit(const Pattern& active) const {
       check_interrupt();
     }
   }
+  Random random(0, 0);
+  approximation.log_evidence = log_mean_weight(
+      {problem, approximation, responses.data(), approximation.mode}, kRoughDraws, random);
   return approximation;
 }
 
@@ -226,8 +233,12 @@ bool RateProposal::shift(Vector& x, const Pattern& from, const Pattern& to) cons
 double RateProposal::log_evidence(const Vector& x, const Pattern& active, size_t draws,
                                   Random& random) const {
   const Vector responses = problem_->responses(x.data(), 1, 1);
-  const Conditional conditional(*problem_, approximation(active), responses.data(), x);
-  Vector uniforms(x.size()), drawn, log_weights(draws);
+  return log_mean_weight({*problem_, approximation(active), responses.data(), x}, draws, random);
+}
+
+double RateProposal::log_mean_weight(const Conditional& conditional, size_t draws,
+                                     Random& random) const {
+  Vector uniforms(reference_.size()), drawn, log_weights(draws);
   for (double& log_weight : log_weights) {
     for (double& uniform : uniforms) uniform = random.uniform();
     log_weight = conditional.draw(uniforms, drawn);

@@ -24,6 +24,7 @@ struct Approximation {
   std::vector<std::size_t> rates;  // The active suspects' solved rates.
   std::vector<NormalFactor> readings, bounds;
   std::vector<double> mode;  // The best fit with these suspects.
+  double log_evidence = 0;   // Roughly, and at the mode only.
 };
 
 // The normal distribution of the rates at one value of the searched unknowns.
@@ -70,6 +71,7 @@ class RateProposal {
                       Random& random) const;
 
  private:
+  double log_mean_weight(const Conditional& conditional, std::size_t draws, Random& random) const;
   Approximation fit(const Pattern& active) const;
 
   std::shared_ptr<const Problem> problem_;

@@ -225,9 +225,9 @@ class ResponseSurrogate:
         scores = directions[:, kept] * np.sqrt(variances[kept])
         polynomial, error = fit_polynomial(self._scaling, self.points, scores, self._important)
 
-        # Modes that are far below the polynomial's own error would only cost time.
+        # Modes that are far below the polynomial's own error, or the readings', only cost time.
         _, sizes, axes = np.linalg.svd(polynomial(self.points), full_matrices=False)
-        needed = np.sqrt(np.cumsum(sizes[::-1] ** 2)[::-1] / runs) > 0.1 * error
+        needed = np.sqrt(np.cumsum(sizes[::-1] ** 2)[::-1] / runs) > max(0.1 * error, 0.02)
         mixing = axes[needed] @ (directions[:, kept] / np.sqrt(variances[kept])).T
         modes = np.vstack([centre, np.hstack([mixing @ deviations(part) for part in parts])])
         constant = np.eye(len(polynomial.coefficients), 1)

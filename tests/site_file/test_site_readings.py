@@ -67,12 +67,12 @@ def test_dates_count_from_start_in_the_sites_unit(with_table):
     ("text", "message"),
     [
         (HEADER + "W1,1,1\nW-2,1,1\n", 'line 3, well: "W-2" has no coord.* did you mean "W2"'),
-        (HEADER + "W1,1,\n", "no reading is left.* 1 with no result"),
+        (HEADER + "W1,1,NS\n", "no reading is left.* 1 with no result"),
         (HEADER + "W1,1,ND\n", "no reading is left.* set detection_limit"),
         (HEADER + "W1,1,4\nW1,2,-9999\n", "line 3.* too far below 0"),
         (HEADER + "W1,01/02/2012,1\n", r"under \[observations\], set date_format"),
         (HEADER + "W1,2012-02-03,1\nW1,40000,1\n", "line 3.* mixes numbers with dates"),
-        (HEADER + "W1,41000,1\n", 'date_format = "spreadsheet" or "elapsed"'),
+        ("well,time,result\nW1,41000,1\n", 'date_format = "spreadsheet" or "elapsed"'),
         ("well,concentration\nW1,1\n", "has no dates or times"),
         ("well,time,Stoff,result\nW1,1,A,1\nW1,1,B,2\n", 'columns.analyte = "Stoff"'),
     ],
@@ -88,8 +88,8 @@ def test_dates_need_a_start(with_table):
 
 
 def test_a_well_listed_twice():
-    wells = pd.DataFrame({"well": ["A", "a"], "x": [5, 6], "y": 5})
-    with pytest.raises(InputError, match='the wells table: row 2, well: "a" is listed twice'):
+    wells = pd.DataFrame({"bore": ["A", "a"], "x": [5, 6], "y": 5})
+    with pytest.raises(InputError, match='the wells table: row 2, bore: "a" is listed twice'):
         small_site().with_observations(wells=wells)
 
 

@@ -153,6 +153,7 @@ def test_shapes_that_cannot_be_used(tmp_path, shapes, message):
         {
             "grid": GRID | {"origin": (512000, 4871000)},
             "boundaries": [WEST | {"line": [[512005, 4871005], [512005, 4871055]]}],
+            "sources": [SOURCE | {"x": 5.12, "y": 52.09}],
         },
     ],
 )

@@ -6,7 +6,8 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import BeforeValidator
 
-from gcsi_fast.site.degrees import IN_DEGREES, look_like_degrees
+from gcsi_fast._types import Floats
+from gcsi_fast.site.degrees import with_degrees
 from gcsi_fast.site.entry import Entry, EntryError
 from gcsi_fast.site.fields import (
     ANY,
@@ -42,8 +43,6 @@ class Grid(Entry):
     outline: Polygon | None = None
 
     def _check(self) -> None:
-        if look_like_degrees(np.cumsum([self.origin, self.size], axis=0)):
-            raise EntryError("origin and size", IN_DEGREES)
         across, up = (length / self.cell for length in self.size)
         if max(across, up) > MAX_CELLS + 1 or round(across) * round(up) > MAX_CELLS:
             raise EntryError(
@@ -53,13 +52,19 @@ class Grid(Entry):
             )
         for length, count in zip(self.size, (across, up), strict=True):
             if round(count) < 1 or abs(count - round(count)) > TOLERANCE:
+                cure = f"use {math.ceil(count) * self.cell:.12g}, or another cell"
                 raise EntryError(
                     "size",
                     f"{length:.12g} is not a multiple of cell ({self.cell:.12g}); "
-                    f"use {math.ceil(count) * self.cell:.12g}, or another cell",
+                    f"{with_degrees(self.corners, cure)}",
                 )
         if math.ulp(max(map(abs, self.origin))) > self.cell * TOLERANCE / 4:
             raise EntryError("origin", "is too far out for cells this small; use local coordinates")
+
+    @property
+    def corners(self) -> Floats:
+        """The south-west one and the north-east one."""
+        return np.cumsum([self.origin, self.size], axis=0)
 
     @property
     def shape(self) -> tuple[int, int]:

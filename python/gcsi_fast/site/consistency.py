@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from gcsi_fast.site.aquifer import Aquifer, Boundary, Pump, Zone
-from gcsi_fast.site.degrees import IN_DEGREES, look_like_degrees
+from gcsi_fast.site.degrees import IN_DEGREES, are_degrees, may_be_degrees
 from gcsi_fast.site.entry import Entry, EntryError
 from gcsi_fast.site.layout import check_place
 from gcsi_fast.site.ranges import bounds_of
@@ -59,10 +59,15 @@ def check_kind(site: "Site") -> None:
 
 
 def check_shapes(site: "Site") -> None:
+    if site.grid and site.aquifer:
+        dispersivity = bounds_of(site.aquifer.longitudinal_dispersivity)[0]
+        # A laboratory's tank is as small, but its dispersivity fits in it.
+        if may_be_degrees(site.grid.corners) and dispersivity > max(site.grid.size):
+            raise EntryError("grid, origin and size", IN_DEGREES)
     entries: list[Entry | None] = [site.grid, *site.zones, *site.boundaries, *site.sources]
     for entry, key in product(entries, ("outline", "polygon", "line")):
         points = getattr(entry, key, None)
-        if entry and points and look_like_degrees(points, site.grid.cell if site.grid else None):
+        if entry and points and are_degrees(points, site.grid.cell if site.grid else None):
             raise EntryError(f"{entry.heading}, {key}", f"its points {IN_DEGREES}")
 
 

@@ -11,16 +11,29 @@ _LABORATORY = 3
 
 
 def may_be_degrees(points: ArrayLike) -> bool:
-    reach = np.abs(np.atleast_2d(np.asarray(points, dtype=float))).max(axis=0)
-    return bool(_LABORATORY < reach.max() <= 180 and reach.min() <= 90)
-
-
-def look_like_degrees(points: ArrayLike, cell: float | None = None) -> bool:
     """Whether places huddle far from the origin, as a site does on the globe.
 
-    Cells narrower than 1 show that the site is small enough for that.
+    So may a small site in metres: this explains a refusal, but is no reason for one.
     """
-    if (cell is not None and cell < 1) or not may_be_degrees(points):
-        return False
+    places = np.atleast_2d(np.asarray(points, dtype=float))
+    reach = np.abs(places).max(axis=0)
+    return bool(
+        _LABORATORY < reach.max() <= 180
+        and reach.min() <= 90
+        and np.ptp(places, axis=0).max() < min(1, reach.max() / 20)
+        and (places % 1).any()
+    )
+
+
+def with_degrees(points: ArrayLike, cure: str) -> str:
+    """The cure for places that do not fit, with that for degrees if they may be such."""
+    return f"the coordinates {IN_DEGREES}; or else {cure}" if may_be_degrees(points) else cure
+
+
+def are_degrees(points: ArrayLike, cell: float | None) -> bool:
+    """Whether they also have finer digits than a survey, unless `cell` is a laboratory's."""
     places = np.asarray(points, dtype=float)
-    return bool(0 < np.ptp(places, axis=0).max() < min(1, np.abs(places).max() / 20))
+    if (cell is not None and cell < 1) or not may_be_degrees(places):
+        return False
+    spread = np.ptp(places, axis=0).max()
+    return bool(spread and (spread < 0.01 or (places != places.round(3)).mean() > 0.5))

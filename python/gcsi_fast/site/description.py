@@ -16,6 +16,7 @@ from gcsi_fast._types import Floats
 from gcsi_fast.errors import InputError
 from gcsi_fast.site.aquifer import Aquifer, Boundary, Grid, Pump, Zone
 from gcsi_fast.site.consistency import check_kind, check_names, check_shapes, check_values
+from gcsi_fast.site.copies import with_new_tables
 from gcsi_fast.site.entry import Entry, EntryError
 from gcsi_fast.site.fields import ANY
 from gcsi_fast.site.geojson import ShapeFiles
@@ -24,6 +25,7 @@ from gcsi_fast.site.observations import TABLES, Observations
 from gcsi_fast.site.quantities import KINDS, in_site_units
 from gcsi_fast.site.readings import Readings, read_tables, readings_from
 from gcsi_fast.site.sources import Source
+from gcsi_fast.site.unit_notes import unit_notes
 from gcsi_fast.site.units import Moment, Units, time_of
 from gcsi_fast.site.unknowns import (
     NamedOwner,
@@ -35,6 +37,7 @@ from gcsi_fast.site.unknowns import (
 )
 from gcsi_fast.site.user_model import UserModel
 from gcsi_fast.tables import Table, listed
+from gcsi_fast.tables.monitoring import refuse_unused_names
 
 FORMAT_VERSION = 1
 _LISTS = ("zones", "boundaries", "pumps", "sources")
@@ -118,11 +121,20 @@ class Site(Entry):
             self._layout = None if self.model else discretise(self)
             check_values(self, self._owners())
         self._tables = read_tables(self.observations, tables or {})
+        if original and original._basis_of_readings() == self._basis_of_readings():
+            self._readings = original._readings
+            return self
+        if not original or original.observations.columns != self.observations.columns:
+            refuse_unused_names(self._tables.values(), self.observations.options())
         cells = (self.grid, self.layout.user_cells_active) if self.grid else None
         self._readings = readings_from(
             self._tables, self.observations, self.start, self.units, cells
         )
         return self
+
+    def _basis_of_readings(self) -> tuple[object, ...]:
+        options = self.observations.model_dump(exclude={*TABLES, "relative_error", "outliers"})
+        return self._tables, options, self.start, self.units, self.grid
 
     @field_validator(*KINDS, mode="before")
     @classmethod
@@ -205,7 +217,7 @@ class Site(Entry):
     @property
     def reading_notes(self) -> tuple[str, ...]:
         """Sentences that count everything that was done to the tables."""
-        return self._readings.notes
+        return self._readings.notes + unit_notes(self)
 
     @property
     def concentration_unit(self) -> str:
@@ -253,9 +265,11 @@ class Site(Entry):
 
     def with_observations(self, **changes: Any) -> Self:
         """A checked copy with some keys of `observations` changed."""
-        reread = TABLES if changes.keys() & {"analyte", "columns", "sheets", "decimal"} else changes
-        kept = {key: table for key, table in self._tables.items() if key not in reread}
-        return self._copy({"observations": {**dict(self.observations), **changes}}, kept)
+        with _errors_in(self._label):
+            keys = in_site_units(changes, "observations", self.start, self.units)
+            observations = self.observations.replace(**keys)
+        observations, tables = with_new_tables(observations, changes, self._tables)
+        return self._copy({"observations": observations}, tables)
 
     def _copy(self, changes: Mapping[str, Any], tables: Mapping[str, Table]) -> Self:
         data = {**dict(self), **changes}

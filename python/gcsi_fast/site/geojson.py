@@ -1,6 +1,7 @@
 """Outlines, zones, boundaries, pumps and sources from GeoJSON files."""
 
 import json
+import re
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
@@ -14,6 +15,7 @@ from gcsi_fast.site.entry import EntryError, heading_of
 from gcsi_fast.site.fields import is_list
 from gcsi_fast.site.limits import MAX_MEGABYTES
 from gcsi_fast.tables import listed, quoted, read_text, suggestion
+from gcsi_fast.tables.monitoring.wells import PROJECT
 
 _KEYS = {
     "grid": ("outline",),
@@ -83,6 +85,7 @@ def _features_in(text: str, file: str) -> list[Feature]:
     """Each feature's names (any text or whole number among its properties) and its geometry."""
     try:
         document = json.loads(text)
+        system = str(document.get("crs"))
         found = []
         for feature in document.get("features", [document]):
             properties = {"id": feature.get("id"), **(feature.get("properties") or {})}
@@ -93,6 +96,8 @@ def _features_in(text: str, file: str) -> list[Feature]:
             found.append((names, feature.get("geometry", feature)))
     except (ValueError, RecursionError, AttributeError, TypeError) as error:
         raise EntryError("", f"{file} is not GeoJSON ({error}); export it again as that") from None
+    if re.search(r"CRS84|EPSG:+4326\b", system):
+        raise EntryError("", f"{file} says that it is in longitudes and latitudes; {PROJECT}")
     return found
 
 

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from gcsi_fast._types import Flags, Floats, Integers
 from gcsi_fast.site.aquifer import TOLERANCE, Grid
-from gcsi_fast.site.degrees import IN_DEGREES, may_be_degrees
+from gcsi_fast.site.degrees import with_degrees
 from gcsi_fast.site.fields import Point
 from gcsi_fast.site.ranges import Quantity, Range, bounds_of
 
@@ -35,9 +35,10 @@ def extent(grid: Grid) -> str:
 
 
 def outside_problem(grid: Grid, place: Point | None = None) -> str:
-    if place and may_be_degrees(place) and max(map(abs, grid.origin)) > 180:
-        return f"is outside the aquifer ({extent(grid)}), and its x and y {IN_DEGREES}"
-    return f"is outside the aquifer ({extent(grid)}); check the coordinates, or extend the grid"
+    cure = "check the coordinates, or extend the grid"
+    return (
+        f"is outside the aquifer ({extent(grid)}); {with_degrees(place, cure) if place else cure}"
+    )
 
 
 def polygon_cells(grid: Grid, polygon: Sequence[Point], *, edge: bool = True) -> Integers:

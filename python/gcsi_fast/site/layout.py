@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from gcsi_fast._types import Flags, Floats, Integers
 from gcsi_fast.site.aquifer import Aquifer, Boundary, Grid, Pump, Zone
+from gcsi_fast.site.degrees import with_degrees
 from gcsi_fast.site.entry import EntryError
 from gcsi_fast.site.geometry import (
     extent,
@@ -147,10 +148,8 @@ def _zones(grid: Grid, aquifer: Aquifer, zones: Sequence[Zone]) -> NDArray[np.in
     if grid.outline:
         zone[polygon_cells(grid, grid.outline)] = 0
         if zone.max() < 0:
-            raise EntryError(
-                "grid, outline",
-                f"holds no cell's centre ({extent(grid)}); check its coordinates and the origin",
-            )
+            cure = with_degrees(grid.outline, "check its coordinates and the origin")
+            raise EntryError("grid, outline", f"holds no cell's centre ({extent(grid)}); {cure}")
     active = zone >= 0
     last_touching, touching = np.zeros_like(zone), np.zeros_like(zone)
     for number, entry in enumerate(zones, 1):
@@ -179,11 +178,8 @@ def _active(
     if not len(kept):
         key = "line" if isinstance(entry, Boundary) else "polygon"
         problem = "crosses no active cell" if key == "line" else "holds no active cell's centre"
-        raise EntryError(
-            key,
-            f"{problem} ({extent(grid)}); check its coordinates, or make it larger",
-            entry.heading,
-        )
+        cure = with_degrees(getattr(entry, key), "check its coordinates, or make it larger")
+        raise EntryError(key, f"{problem} ({extent(grid)}); {cure}", entry.heading)
     return kept
 
 

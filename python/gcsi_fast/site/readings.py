@@ -2,6 +2,7 @@
 
 import datetime
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ import pandas as pd
 from gcsi_fast._types import Flags, Floats, Integers
 from gcsi_fast.errors import InputError
 from gcsi_fast.site.aquifer import Grid
-from gcsi_fast.site.degrees import IN_DEGREES, look_like_degrees
+from gcsi_fast.site.degrees import IN_DEGREES, are_degrees
 from gcsi_fast.site.geometry import holds_points, outside_problem
 from gcsi_fast.site.observations import TABLES, Observations
 from gcsi_fast.site.repeats import mean_heads, merge_duplicates
@@ -25,12 +26,14 @@ from gcsi_fast.tables.monitoring import (
     levels_in,
     name_key,
     open_table,
-    refuse_unused_names,
     samples_in,
     wells_in,
 )
+from gcsi_fast.tables.monitoring.results import STAND_IN
 
 _DUPLICATE_SUFFIX = re.compile(r"[-_(]*(?:dup(?:licate)?|fd)\)?$")
+#: Standard deviations below zero that noise does not reach.
+_BEYOND_NOISE = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,9 +82,6 @@ def read_tables(observations: Observations, already_read: Mapping[str, Table]) -
             with _keys_of_site(key):
                 sheet = observations.sheets.get(key)
                 tables[key] = already_read.get(key) or open_table(source, key, options, sheet)
-    if not already_read:
-        with _keys_of_site():
-            refuse_unused_names([Columns(table, options) for table in tables.values()])
     return tables
 
 
@@ -106,7 +106,7 @@ def readings_from(
         heads = pd.DataFrame(columns=["well", "head"])
         levels = found.get("heads") or (samples if samples and has_levels(samples) else None)
         if levels and observations.head_error:
-            heads, more = _heads(levels, wells, units, observations.head_error, levels is samples)
+            heads, more = _heads(levels, wells, units, observations, levels is samples)
             notes += more
         elif levels:
             notes += ("Did not use the water levels among the samples; to do so, set head_error.",)
@@ -149,8 +149,10 @@ class _Wells:
         cells: tuple[Grid, Flags] | None,
     ) -> None:
         self.columns, ledger = columns, Ledger(columns.table)
-        self._skipped = set(map(name_key, observations.skip_wells))
         frame, table = wells_in(columns, units.length, ledger)
+        alike = Counter(map(name_key, frame["well"]))
+        self._twins = {name for name in frame["well"] if alike[name_key(name)] > 1}
+        self._skipped = set(map(self._key, observations.skip_wells))
         kept = self._not_skipped(frame, ledger)
         self.frame, table = frame[kept], table.rows(kept)
         if self.frame.empty:
@@ -158,8 +160,12 @@ class _Wells:
         self._check_places(table, cells)
         self.notes = ledger.sentences("well")
 
+    def _key(self, name: str) -> str:
+        """Wells that differ only in case or spacing must be named exactly. Keys have no spaces."""
+        return f" {name}" if name in self._twins else name_key(name)
+
     def _not_skipped(self, frame: pd.DataFrame, ledger: Ledger) -> Flags:
-        names = [name for name in frame["well"].unique() if name_key(name) in self._skipped]
+        names = [name for name in frame["well"].unique() if self._key(name) in self._skipped]
         return ledger.leave_out(frame["well"].isin(names).to_numpy(), "listed in skip_wells")
 
     def _check_places(self, table: Table, cells: tuple[Grid, Flags] | None) -> None:
@@ -168,7 +174,7 @@ class _Wells:
             table.unit(self.columns.require("x", "x"))
             or "coordinates" in self.columns.options.units
         )
-        if not has_unit and look_like_degrees(places, cells[0].cell if cells else None):
+        if not has_unit and are_degrees(places, cells[0].cell if cells else None):
             raise InputError(
                 f"{table.label}: x and y {IN_DEGREES}. If they are lengths, say so with "
                 'units.coordinates = "m" under [observations]'
@@ -184,10 +190,10 @@ class _Wells:
         """The rows that are not skipped, with each well's index in place of its name."""
         kept = self._not_skipped(frame, ledger)
         frame, table = frame[kept], table.rows(kept)
-        known = {name_key(name): index for index, name in enumerate(self.frame["well"])}
+        known = {self._key(name): index for index, name in enumerate(self.frame["well"])}
         index_of = {
             name: known.get(
-                name_key(name), known.get(_DUPLICATE_SUFFIX.sub("", name_key(name)), -1)
+                self._key(name), known.get(_DUPLICATE_SUFFIX.sub("", name_key(name)), -1)
             )
             for name in frame["well"].unique()
         }
@@ -216,7 +222,13 @@ def _samples(
     start: datetime.datetime | None,
     units: Units,
 ) -> tuple[pd.DataFrame, tuple[str, ...]]:
-    samples = samples_in(columns, units.concentration, units.time, dates_expected=bool(start))
+    samples = samples_in(
+        columns,
+        units.concentration,
+        units.time,
+        set(wells.frame["well"]),
+        dates_expected=bool(start),
+    )
     ledger = samples.ledger
     frame, table = wells.matched(samples.frame, samples.table, columns, ledger)
     if frame.empty:
@@ -228,28 +240,32 @@ def _samples(
     if samples.column is None:
         return frame.assign(concentration=np.nan, non_detect=False), samples.notes
     values = frame["concentration"]
-    table.refuse(
-        values < -max(100 * observations.absolute_error, values.max() / 2),
+    low = (values < -_BEYOND_NOISE * observations.absolute_error).to_numpy()
+    table.rows(low).refuse(
+        (values[low] < -max(100 * observations.absolute_error, values.max() / 2))
+        | table.rows(low).matches(samples.column, STAND_IN),
         samples.column,
         "is too far below 0 to be a reading; if it stands for a missing one, empty the cell",
     )
+    if low.any():
+        ledger.note(
+            f"Kept {counted(int(low.sum()), 'reading')} further below 0 than absolute_error "
+            "explains; if a minus marks a non-detect, write < in its place."
+        )
     frame = merge_duplicates(frame, table, columns, observations.duplicates, ledger)
     if early := int((frame["time"] < 0).sum()):
         count = counted(early, "reading")
         ledger.note(f"Kept {count} from before time 0, which no source can explain.")
-    if units.milligrams_per_litre != 1:
-        size = f"{units.milligrams_per_litre:.4g} mg/L"
-        ledger.note(f"Concentrations with no unit are in {units.concentration}, which is {size}.")
     return frame, samples.notes
 
 
 def _heads(
-    columns: Columns, wells: _Wells, units: Units, head_error: float, among_samples: bool
+    columns: Columns, wells: _Wells, units: Units, observations: Observations, among_samples: bool
 ) -> tuple[pd.DataFrame, tuple[str, ...]]:
     ledger = Ledger(columns.table)
     frame, table = levels_in(columns, wells.columns, units.length, ledger)
-    frame, _ = wells.matched(frame, table, columns, ledger)
-    heads = mean_heads(frame, tuple(wells.frame["well"]), head_error, units.length, ledger)
+    frame, table = wells.matched(frame, table, columns, ledger)
+    heads = mean_heads(frame, table, tuple(wells.frame["well"]), observations, units.length, ledger)
     if among_samples:
         # The samples' account has already counted these rows.
         details = ledger.sentences("head")[1 + len(table.notes) :]

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from gcsi_fast.site.observations import Observations
 from gcsi_fast.tables import AmbiguityError, Table, counted, quoted
 from gcsi_fast.tables.monitoring import Columns, Ledger
 
@@ -14,8 +15,10 @@ def merge_duplicates(
     again = frame.duplicated(["well", "time"]).to_numpy()
     if not again.any():
         return frame
-    if choice == "keep":
-        ledger.note(f"Kept {counted(int(again.sum()), 'duplicate')} as independent readings.")
+    # A name like "W1 DUP" says that it is a duplicate, whatever the table's form.
+    as_given = table.is_plain and frame["well"].nunique() == table.frame["well"].nunique()
+    if choice == "keep" or (choice is None and as_given):
+        _note_kept(again, choice, ledger)
         return frame
     groups = frame.assign(detected=frame["concentration"].mask(frame["non_detect"])).groupby(
         ["well", "time"]
@@ -28,6 +31,11 @@ def merge_duplicates(
         ledger.note(f"Let {counted(mixed, 'non-detect')} give way to a duplicate's detection.")
     first = ledger.leave_out(again, "merged with a duplicate (same well and time) into their mean")
     return frame.assign(concentration=mean.fillna(lowest), non_detect=mean.isna())[first]
+
+
+def _note_kept(again: np.ndarray, choice: str | None, ledger: Ledger) -> None:
+    other = "" if choice else '; to merge them, set duplicates = "mean"'
+    ledger.note(f"Kept {counted(int(again.sum()), 'duplicate')} as independent readings{other}.")
 
 
 def _refuse_hidden_analytes(
@@ -50,11 +58,19 @@ def _refuse_hidden_analytes(
 
 
 def mean_heads(
-    frame: pd.DataFrame, wells: tuple[str, ...], head_error: float, unit: str, ledger: Ledger
+    frame: pd.DataFrame,
+    table: Table,
+    wells: tuple[str, ...],
+    observations: Observations,
+    unit: str,
+    ledger: Ledger,
 ) -> pd.DataFrame:
     """One head for each well. Flow is steady, so more visits do not make it surer."""
     again = frame["well"].duplicated().to_numpy()
     if not again.any():
+        return frame
+    if table.is_plain and observations.duplicates != "mean":
+        _note_kept(again, observations.duplicates, ledger)
         return frame
     levels = frame.groupby("well", sort=False)["head"]
     spread = levels.std()
@@ -63,6 +79,6 @@ def mean_heads(
     ledger.note(
         f"Averaged {len(frame):,} levels into one head for each well, since flow is steady. They "
         f"vary most in {widest}, with a standard deviation of "
-        f"{spread.max():.2g} {unit}; head_error is {head_error:g} {unit}."
+        f"{spread.max():.2g} {unit}; head_error is {observations.head_error:g} {unit}."
     )
     return levels.mean().reset_index()

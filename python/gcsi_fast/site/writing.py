@@ -33,8 +33,9 @@ def write_site(site: Site, folder: str | PathLike[str], prefix: str = "input-") 
     stated = {key: getattr(site.observations, key) for key in _ERROR_KEYS}
     # Whatever was to be done to the readings has been done.
     stated |= {"date_format": "elapsed", "duplicates": "keep"}
-    if may_be_degrees(site.readings.well_xy):
-        stated["units"] = {"coordinates": site.units.length}
+    if may_be_degrees(site.readings.well_xy) or site.units.milligrams_per_litre != 1:
+        units = {"coordinates": site.units.length, "concentration": site.concentration_unit}
+        stated["units"] = units
     keys = {"format_version": FORMAT_VERSION, **_given(site), "observations": names | stated}
     for key, table in tables.items():
         write_table(table, Path(folder, names[key]))

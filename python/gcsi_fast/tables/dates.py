@@ -5,6 +5,7 @@ import re
 from contextlib import suppress
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from gcsi_fast.errors import InputError
@@ -53,10 +54,10 @@ def split_clock(cell: str) -> tuple[str, datetime.timedelta]:
 
 def read_dates(table: Table, column: str, date_format: str | None = None) -> Dates:
     """A column of dates. Numbers in it are a spreadsheet's day numbers, or like 20120131."""
-    cells = table.text(column)
+    codes, cells = pd.factorize(table.text(column).to_numpy())
     found: dict[str, datetime.datetime | None] = {}
     order = None
-    for cell in cells.unique():
+    for cell in cells:
         day, clock = split_clock(cell)
         if date_format and "%" in date_format:
             whole = _parsed(cell, date_format)
@@ -69,8 +70,9 @@ def read_dates(table: Table, column: str, date_format: str | None = None) -> Dat
         else:
             date = _certain(day)
         found[cell] = date and date + clock
-    dates = np.array([found[cell] for cell in cells], dtype="datetime64[us]")
-    numbers = np.isnat(dates) & table.is_number(column)
+    dates: Dates = np.array(list(found.values()), dtype="datetime64[us]")[codes]
+    numbers = np.isnat(dates)
+    numbers[numbers] = table.rows(numbers).is_number(column)
     if numbers.any():
         dates[numbers] = _from_day_numbers(table.rows(numbers), column)
     cure = f"as {date_format}" if date_format else "like 2012-01-31, or set date_format"

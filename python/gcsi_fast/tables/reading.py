@@ -12,7 +12,7 @@ import pandas as pd
 
 from gcsi_fast.errors import InputError
 from gcsi_fast.tables.numbers import readings_of
-from gcsi_fast.tables.sheets import Sheet, file_sheets, frame_sheets
+from gcsi_fast.tables.sheets import Sheet, file_sheets, frame_sheets, is_plain_header
 from gcsi_fast.tables.table import Table
 from gcsi_fast.tables.units import looks_like_unit
 from gcsi_fast.tables.wording import AmbiguityError, counted, listed, quoted, suggestion
@@ -115,7 +115,7 @@ def _table_in(
 ) -> Table:
     first = _header_row(sheet, rank)
     width = max(map(len, sheet.rows[first:]))
-    cells = np.array([row + [""] * (width - len(row)) for row in sheet.rows[first:]], dtype=object)
+    cells = np.array([row + ("",) * (width - len(row)) for row in sheet.rows[first:]], dtype=object)
     lines = np.array(sheet.lines[first:])
     remark = _remarks(cells)
     remarks = [
@@ -157,7 +157,7 @@ def _table_in(
 
 def _remarks(cells: np.ndarray) -> np.ndarray:
     """Which rows are comments, a final total, or footnotes (lone text, set off or in words)."""
-    remark = np.array([cell.startswith("# ") for cell in cells[:, 0]])
+    remark: np.ndarray = cells[:, 0].astype("U2") == "# "
     filled = (cells != "").sum(axis=1)
     end, set_off = int(np.flatnonzero(filled > 1).max(initial=-1)) + 1, False
     for row in range(end, len(cells)) if end else ():
@@ -165,7 +165,7 @@ def _remarks(cells: np.ndarray) -> np.ndarray:
         set_off = set_off or not text or text.count(" ") > 1
         remark[row] |= set_off and bool(text) and not readings_of(text)
     if end > 2 and _TOTAL.fullmatch(next(filter(None, cells[end - 1]))):
-        remark[end - 1] = True
+        remark[end - 1] = not (is_plain_header(cells[0]) and all(cells[end - 1]))
     remark[0] = False
     return remark
 

@@ -7,6 +7,7 @@ import io
 import numbers
 import re
 from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,12 +18,23 @@ from gcsi_fast.tables.files import read_bytes, read_text
 from gcsi_fast.tables.numbers import StoredNumber
 from gcsi_fast.tables.writing import FORMULA
 
+#: Not a list, which the garbage collector would keep visiting: that doubles the time to read.
+Row = tuple[str, ...]
+
 MAX_ROWS = 1_000_000
 MAX_COLUMNS = 1_000
 MAX_CELLS = 50_000_000
 MAX_MEGABYTES = 200
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _LINES_THAT_VOTE = 200
+_INVISIBLE = re.compile("[\u200b\u200e\u200f\u2060\ufeff]")
+_PLAIN_HEADERS = "well,x,y well,x,y,layer well,time well,time,concentration well,head"
+
+
+def is_plain_header(cells: Iterable[str]) -> bool:
+    """Whether a header is one of gcsi's own, under which nothing is second-guessed."""
+    names = sorted(cell.lower() for cell in cells)
+    return any(names == sorted(header.split(",")) for header in _PLAIN_HEADERS.split())
 
 
 @dataclass(frozen=True)
@@ -30,7 +42,7 @@ class Sheet:
     """Rows of trimmed cells, each with its line in the file, or its row as a user would count."""
 
     label: str
-    rows: list[list[str]]
+    rows: Sequence[Row]
     lines: list[int]
     #: What separates a text file's cells; empty for a workbook or a DataFrame.
     separator: str = ""
@@ -59,7 +71,7 @@ def frame_sheets(frame: pd.DataFrame, label: str) -> tuple[list[Sheet], str]:
     cells = frame.to_numpy(dtype=object, copy=True)
     cells[frame.isna().to_numpy(dtype=bool)] = ""
     header = [" ".join(map(str, name)) if isinstance(name, tuple) else name for name in frame]
-    rows = [[_as_text(cell) for cell in row] for row in (header, *cells.tolist())]
+    rows = [tuple(map(_as_text, row)) for row in (header, *zip(*cells.T.tolist(), strict=True))]
     sha256 = hashlib.sha256(repr(rows).encode()).hexdigest()
     return [Sheet(label, rows, list(range(len(rows))))], sha256
 
@@ -75,18 +87,20 @@ def _check_size(label: str, rows: int, columns: int) -> None:
 def _as_text(cell: object) -> str:
     if isinstance(cell, str):
         return _trimmed(cell)
-    if isinstance(cell, numbers.Real) and not isinstance(cell, bool):
+    if isinstance(cell, float | numbers.Real) and not isinstance(cell, bool):
         # A workbook stores the well 101 as 101.0.
         return StoredNumber(str(cell).removesuffix(".0"))
     if isinstance(cell, datetime.datetime):
         return cell.isoformat(" ").removesuffix(" 00:00:00")
+    if isinstance(cell, datetime.timedelta):
+        return f"{cell.total_seconds()} s"
     return _trimmed(str(cell))
 
 
 def _trimmed(cell: str) -> str:
     cell = cell.strip()
     if not cell.isascii():
-        cell = re.sub("[\u200b\u200e\u200f\u2060\ufeff]", "", cell).strip()
+        cell = _INVISIBLE.sub("", cell).strip()
     return cell[1:] if cell[:1] == "'" and FORMULA.match(cell) else cell
 
 
@@ -102,7 +116,7 @@ def _workbook_sheets(content: bytes, label: str) -> list[Sheet]:
             sheet = book.get_sheet_by_name(about.name, load_merged_cells=False)
             place = f"{label} [{about.name}]"
             _check_size(place, *(sheet.end or (0, 0)))
-            rows = [list(map(_as_text, row)) for row in sheet.to_python(skip_empty_area=False)]
+            rows = [tuple(map(_as_text, row)) for row in sheet.to_python(skip_empty_area=False)]
             hidden = about.visible != calamine.SheetVisibleEnum.Visible
             sheets.append(Sheet(place, rows, list(range(1, len(rows) + 1)), "", about.name, hidden))
     except calamine.CalamineError as error:
@@ -116,16 +130,17 @@ def _workbook_sheets(content: bytes, label: str) -> list[Sheet]:
 def _text_sheet(text: str, label: str) -> Sheet:
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     top = text.lstrip().split("\n", _LINES_THAT_VOTE)[:_LINES_THAT_VOTE]
-    separator = _separator(top)
+    separator = "," if is_plain_header(top[0].split(",")) else _separator(top)
     _check_size(label, text.count("\n") - 1, top[0].count(separator) + 1)
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-    rows: list[list[str]] = []
+    trimmed = str.strip if "'" not in text and not _INVISIBLE.search(text) else _trimmed
+    rows: list[Row] = []
     lines, line = [], 1
     try:
         for row in reader:
             if reader.line_num > line and _swallows_rows(row, separator):
                 raise csv.Error
-            rows.append([_trimmed(cell) for cell in row])
+            rows.append(tuple(map(trimmed, row)))
             lines.append(line)
             line = reader.line_num + 1
     except csv.Error:

@@ -11,6 +11,7 @@ import pandas as pd
 from gcsi_fast._types import Flags, Floats
 from gcsi_fast.errors import InputError
 from gcsi_fast.tables.numbers import MISSING, PLAIN, decimal_mark, readings_of
+from gcsi_fast.tables.sheets import is_plain_header
 from gcsi_fast.tables.units import split_heading
 from gcsi_fast.tables.wording import AmbiguityError, quoted
 
@@ -36,6 +37,11 @@ class Table:
     decimal: str | None
     #: Every row, also in a selection: any of them may show how numbers and dates are written.
     whole: pd.DataFrame
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is laid out as gcsi writes tables, like `well,time,concentration`."""
+        return is_plain_header(self.headings) and not self.second_row
 
     def rows(self, chosen: Flags) -> Self:
         return dataclasses.replace(self, frame=self.frame[chosen])
@@ -76,10 +82,10 @@ class Table:
 
     def is_missing(self, column: str) -> Flags:
         """Which cells are empty, or hold a mark like "-" or "NA"."""
-        return np.array([cell.lower() in MISSING for cell in self.frame[column]], dtype=bool)
+        return self.matches(column, "|".join(map(re.escape, MISSING)))
 
     def is_number(self, column: str) -> Flags:
-        return np.array([bool(readings_of(cell)) for cell in self.frame[column]], dtype=bool)
+        return np.array([bool(readings_of(c)) for c in self.frame[column].tolist()], dtype=bool)
 
     def numbers(self, column: str, *, missing: bool = False) -> Floats:
         """A column of finite numbers; with `missing`, NaN where there is no value."""

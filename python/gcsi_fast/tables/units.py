@@ -2,6 +2,7 @@
 
 import functools
 import re
+import unicodedata
 from typing import TYPE_CHECKING
 
 from gcsi_fast.tables.numbers import NUMBER_LIKE
@@ -12,7 +13,7 @@ if TYPE_CHECKING:
 # Names and small powers only, since Pint would also evaluate arithmetic.
 _FACTOR = r"[A-Za-z_]{1,40}(?:\*\*-?[1-3])?"
 _UNIT = re.compile(rf"(?:1/)?{_FACTOR}(?:[ */]{_FACTOR}){{0,3}}")
-_SYMBOLS = str.maketrans("µμ²³⁻¹·", "uu23-1*")
+_SYMBOLS = str.maketrans("μΜ−·", "uU-*")
 #: Pint has these as pure numbers, or not at all. In water, a litre weighs a kilogram.
 _SPELLINGS = {
     "ppm": "mg/l",
@@ -21,6 +22,10 @@ _SPELLINGS = {
     "y": "year",
     "gpm": "gallon/minute",
     "gpd": "gallon/day",
+    "mgd": "megagallon/day",
+    "cfs": "foot**3/second",
+    "cfd": "foot**3/day",
+    "wk": "week",
     "ftus": "survey_foot",
     "usft": "survey_foot",
 }
@@ -35,7 +40,7 @@ def _registry() -> "pint.UnitRegistry[float]":
 
 
 def _for_pint(unit: str) -> str:
-    text = " ".join(unit.translate(_SYMBOLS).split())
+    text = " ".join(unicodedata.normalize("NFKC", unit).translate(_SYMBOLS).split())
     # Laboratories write MG/L for milligrams, and nobody means megagrams per litre.
     if text.isupper() or text.istitle() or text.lower().endswith("/l"):
         text = text if text.startswith("ML") else text.lower()
@@ -67,11 +72,11 @@ def scaled(value: float, factor: float) -> float:
 
 
 _SIMPLE = (
-    r"[cmk]?m|ft|feet|foot|met(?:er|re)s?|usft|ftus|ma(?:sl|od|hd|msl)|mb(?:gl|gs|toc)"
+    r"[cmk]?m|ft|feet|foot|met(?:er|re)s?|usft|ftus|ma(?:sl|od|hd|msl)|mb(?:gl|gs|to?c)"
     r"|s|sec|seconds?|min|minutes?|h|hrs?|hours?|d|days?|weeks?|months?|yrs?|years?"
     r"|pp[mbt]|%|°?C|mV|NTU|[µμumn]M"
 )
-_DATUM = r"\b(?:a\.?m?\.?s\.?l|msl|aod|ahd|nap|nhn|nn|na[vg]d ?\d*|ngvd ?\d*|b(?:gl|gs|toc))\b\.?"
+_DATUM = r"\b(?:a\.?m?\.?s\.?l|msl|aod|ahd|nap|nhn|nn|na[vg]d ?\d*|ngvd ?\d*|b(?:gl|gs|to?c))\b\.?"
 _LOOKS_LIKE_UNIT = re.compile(
     rf"(?!n/[adsm]$)(?:{_SIMPLE}|[^\W\d][\w ]{{0,9}}/ ?[^\W\d]\w{{0,4}}|[µμumn]?g l-1)"
     rf"(?: as \w+| {_DATUM})?",
@@ -80,20 +85,37 @@ _LOOKS_LIKE_UNIT = re.compile(
 _NUMBER_AND_MORE = re.compile(rf"((?>{NUMBER_LIKE}))\s*(.+)")
 #: A unit of concentration within other text, such as "ug/L", "µg_l", "mgL" or "ppb".
 CONCENTRATION_UNIT = re.compile(
-    r"(?<![^\W\d_])(?:([µμumn]g|g(?=/))(?: ?/ ?|_per_| per |[_.]|)(l|m3|m³)|(pp[mb]))(?![^\W_])",
+    r"(?<![^\W\d_])(?:([µμumnp]g|g(?=/))(?: ?/ ?|_per_| per |[_.]|)(m?l|d?m[3³])"
+    r"|(pp[mb]))(?![^\W_])",
+    re.IGNORECASE,
+)
+#: Signs of such a unit in any other spelling, or of one that cannot be converted.
+HINT_OF_UNIT = re.compile(
+    r"(?:[µμunp]|(?<![a-z])m)g[ _./]*(?:m?l|kg)(?![a-z])|mol[ _./]*l|(?:gram(?:me)?|part)s?[ _]per",
+    re.IGNORECASE,
+)
+_LENGTH_OR_TIME = re.compile(
+    r"(?<![\w/.'])(?:(us ?(?:survey )?f(?:ee|oo)?t)|ft|feet|[cmk]?m(?![\w/:.-])|met(?:er|re)s?"
+    r"|seconds|minutes|hours|hrs|days|weeks|wk|months|years|(?<=[(\[])[ay](?=[)\]]))(?![^\W_])",
     re.IGNORECASE,
 )
 
 
 def looks_like_unit(text: str) -> bool:
-    return bool(_LOOKS_LIKE_UNIT.fullmatch(text))
+    return bool(_LOOKS_LIKE_UNIT.fullmatch(unicodedata.normalize("NFKC", text)))
 
 
 @functools.lru_cache(maxsize=1024)
 def without_datum(unit: str) -> str:
     """A unit without what it is measured from or as: "ft" of "ft MSL", "mg/L" of "mg/L as N"."""
-    unit = re.sub(r"^m(?=a(?:sl|od|hd|msl)$|b(?:gl|gs|toc)$)", "m ", unit, flags=re.IGNORECASE)
+    unit = re.sub(r"^m(?=a(?:sl|od|hd|msl)$|b(?:gl|gs|to?c)$)", "m ", unit, flags=re.IGNORECASE)
     return re.sub(rf" (?:as \w+|{_DATUM})$", "", unit, flags=re.IGNORECASE)
+
+
+def unit_mentioned(text: str) -> str:
+    """The first unit of length or time in words like "Head (feet above sea level)", if any."""
+    found = _LENGTH_OR_TIME.search(text.replace("_", " "))
+    return "" if not found else "usft" if found[1] else found[0].lower()
 
 
 def split_heading(heading: str) -> tuple[str, str]:
@@ -117,4 +139,5 @@ def split_unit(cell: str) -> tuple[str, str]:
 
 def is_below_datum(text: str) -> bool:
     """Whether a unit or a heading says that its values are depths, as "ft bgs" does."""
-    return bool(re.search(r"(?<![a-z])(?:m|ft)?b(?:gl|gs|toc)\b|below|depth", text, re.IGNORECASE))
+    pattern = r"(?<![a-z])(?:m|ft)?b(?:gl|gs|ls|mp|to?c)\b|below|depth"
+    return bool(re.search(pattern, text.replace(".", ""), re.IGNORECASE))

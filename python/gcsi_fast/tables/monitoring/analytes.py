@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+import pandas as pd
 
 from gcsi_fast._types import Flags
 from gcsi_fast.errors import InputError
@@ -21,13 +22,14 @@ def rows_of_analyte(columns: Columns, ledger: Ledger) -> tuple[Table, str | None
     """The rows of the chosen analyte, or of the only one, and its name if the table gives it."""
     table, column = columns.table, columns.find("analyte")
     if column is None:
+        _refuse_hidden_analyte(columns)
         return table, None
-    cells = table.frame[column]
+    cells = _with_fractions(table.frame[column], columns)
     spellings = {folded(name): name for name in reversed(cells.unique()) if name}
     levels = {key for key in spellings if {"head", "depth"} & columns.options.roles(key).keys()}
     names = sorted((name for key, name in spellings.items() if key not in levels), key=folded)
     name = _chosen(names, columns, f"holds several analytes ({listed(names)})")
-    keys = cells.map(folded)
+    keys = cells.map({name: folded(name) for name in cells.unique()})
     own, is_level = (keys == folded(name)).to_numpy(), keys.isin(levels).to_numpy()
     unnamed = (keys == "").to_numpy()
     if result := columns.find("concentration"):
@@ -38,6 +40,24 @@ def rows_of_analyte(columns: Columns, ledger: Ledger) -> tuple[Table, str | None
     ledger.leave_out(is_level, "of water levels")
     ledger.leave_out(unnamed, "with no result")
     return table.rows(own), name
+
+
+def _with_fractions(names: "pd.Series[str]", columns: Columns) -> "pd.Series[str]":
+    """An analyte that is there both dissolved and in total is two: "Lead, dissolved" is one."""
+    if (column := columns.find("fraction")) is None:
+        return names
+    fractions = columns.table.frame[column].str.lower()
+    several = fractions.mask(fractions == "").groupby(names.str.lower()).transform("nunique") > 1
+    return names.mask(several & (names != ""), names + ", " + fractions.replace("", "unstated"))
+
+
+def _refuse_hidden_analyte(columns: Columns) -> None:
+    if (analyte := columns.options.analyte) and columns.all("concentration"):
+        for column in columns.unread():
+            cells = columns.table.frame[column].unique()
+            if len(cells) > 1 and folded(analyte) in map(folded, cells):
+                problem = f"the column {columns.named([column])} seems to name the analytes"
+                raise columns.unsettled(problem, "analyte", column)
 
 
 def _chosen(names: list[str], columns: Columns, problem: str) -> str:
@@ -76,6 +96,8 @@ def result_columns(
     if of_rows:
         value, name = columns.require("concentration", "results"), None
     elif not named and (found := columns.find("concentration")):
+        if (table.frame[found].to_numpy() == "").all() and table.is_plain:
+            return None, None
         value, name = found, None
     elif measured or named:
         among = unknown if named else measured
@@ -95,7 +117,7 @@ def result_columns(
     stated = without_datum(table.unit(value) or split_heading(of_rows or "")[1])
     own = ResultColumns(value, stated, qualifiers=beside("qualifier"), **single)
     if name is None or len(measured) == 1:
-        _refuse_hidden_roles(columns, own, unknown)
+        _refuse_hidden_roles(columns, own)
     return own, name
 
 
@@ -108,6 +130,8 @@ def _holds_results(table: Table, column: str) -> bool:
 def _role_after(heading: str, analyte: str) -> dict[str, int]:
     """The roles of a heading like "Benzene flag"."""
     whole, start = plain(split_heading(heading)[0]), plain(split_heading(analyte)[0])
+    if whole == f"d{start}":  # As ProUCL has it.
+        return {"detected": 0}
     return roles_of(whole.removeprefix(start)) if whole.startswith(start) else {}
 
 
@@ -140,9 +164,9 @@ def _beside(columns: Columns, role: str, value: str, measured: list[str]) -> lis
     raise columns.unsettled(problem, role, generic[0])
 
 
-def _refuse_hidden_roles(columns: Columns, own: ResultColumns, unknown: list[str]) -> None:
+def _refuse_hidden_roles(columns: Columns, own: ResultColumns) -> None:
     """A column with an unknown heading must not be passed over if it holds flags or units."""
-    for column in set(unknown) - {own.value, own.unit, own.limit, *own.qualifiers}:
+    for column in sorted(set(columns.unread()) - own.every):
         cells = set(columns.table.frame[column].unique()) - {"", "=", "-", "J"}
         for role, pattern, is_free in (
             ("qualifier", re.compile(rf"{NOT_DETECTED}|uj?", re.IGNORECASE), True),

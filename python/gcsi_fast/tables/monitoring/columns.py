@@ -1,10 +1,12 @@
 """Which column of a monitoring table holds what."""
 
+import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
 
 from gcsi_fast._types import Floats
 from gcsi_fast.errors import InputError
@@ -14,11 +16,19 @@ from gcsi_fast.tables.monitoring.names import ROLES, roles_of
 from gcsi_fast.tables.numbers import PLAIN
 from gcsi_fast.tables.reading import TableSource, read_table
 from gcsi_fast.tables.table import Table
-from gcsi_fast.tables.units import conversion, scaled, split_heading, split_unit, without_datum
+from gcsi_fast.tables.units import (
+    conversion,
+    scaled,
+    split_heading,
+    split_unit,
+    unit_mentioned,
+    without_datum,
+)
 from gcsi_fast.tables.wording import AmbiguityError, counted, listed, quoted, suggestion
 
 UNIT_KEYS = {"concentration": "ug/L", "time": "hour", "coordinates": "ft", "head": "ft"}
 _LENGTH = r"(?:(?-i:[cm]?m)|ft|feet|foot|usft|met(?:er|re)s?|ma(?:sl|od|hd)|mb(?:gl|gs|toc))\b.*"
+_LENGTHS_AND_TIMES = {"x", "y", "head", "depth", "casing", "time"}
 
 
 def folded(name: str) -> str:
@@ -122,6 +132,10 @@ class Columns:
             "its heading, in quotes",
         )
 
+    def unread(self) -> list[str]:
+        """The columns with no role, and those of remarks that the user has not named as such."""
+        return [column for column, roles in self.roles.items() if roles in ({}, {"remark": 0})]
+
     def named(self, columns: Sequence[str]) -> str:
         return listed(self.table.headings[column] for column in columns)
 
@@ -136,11 +150,13 @@ class Columns:
     def units_by_row(self, table: Table, column: str, unit_column: str | None) -> list[str]:
         """The units that a column of units, or else a column's heading, gives its cells."""
         heading = without_datum(table.unit(column))
+        if not heading and self.roles[column].keys() & _LENGTHS_AND_TIMES:
+            heading = unit_mentioned(table.headings[column])
         if unit_column is None:
             return [heading] * len(table.frame)
         units = table.frame[unit_column].mask(table.is_missing(unit_column), heading)
         spelled = {unit: without_datum(unit) for unit in units.unique()}
-        return [spelled[unit] for unit in units]
+        return [spelled[unit] for unit in units.tolist()]
 
     def converted(
         self,
@@ -170,7 +186,8 @@ class Columns:
                 problem = f"is in {quoted(unit)}, which cannot be converted to {target}"
                 raise table.error(int(rows.argmax()), column, f"{problem}; check its unit")
             if factor != 1:
-                result[rows] = [scaled(value, factor) for value in values[rows].tolist()]
+                codes, distinct = pd.factorize(values[rows])
+                result[rows] = np.array([scaled(each, factor) for each in distinct.tolist()])[codes]
                 count, name = counted(int(rows.sum()), "value"), quoted(table.headings[column])
                 ledger.note(f"Converted {count} of {name} from {unit} to {target}.")
         table.refuse(np.isinf(result), column, "is too large; check its exponent")
@@ -184,14 +201,22 @@ class Columns:
         if not all(map(PLAIN.fullmatch, parts)):
             parts, own = map(list, zip(*map(split_unit, parts), strict=True))
             units = [without_datum(first) or unit for first, unit in zip(own, units, strict=True)]
+        for remark in () if any(units) or key in self.options.units else table.remarks:
+            # "Sampled every 3 months" gives no unit, but "Levels in feet" does.
+            said = re.search(r"(?:\bin |\bunits?\W+|\()(?=\D)(.*)", remark, re.IGNORECASE)
+            unit = unit_mentioned(re.split(r"\d", said[1])[0]) if said else ""
+            if unit and conversion(unit, target) not in (None, 1):
+                problem = f"{self.named([column])} has no unit, but {quoted(remark)} may give one"
+                choices = f"{quoted(unit)} or another"
+                raise AmbiguityError(f"{table.label}: {problem}", f"units.{key}", choices)
         values = table.numbers_in(column, parts)
         return self.converted(table, column, values, units, key, target, ledger)
 
 
-def refuse_unused_names(tables: Sequence[Columns]) -> None:
+def refuse_unused_names(read: Iterable[Table], options: Options) -> None:
     """Refuses a heading in the options that no table has: a slip there could lose a flag."""
+    tables = [Columns(table, options) for table in read]
     names = [heading for columns in tables for heading in columns.table.headings.values()]
-    options = tables[0].options
     for role in options.columns:
         known = list(names)
         for columns in tables if role in ("head", "depth") else ():

@@ -7,13 +7,11 @@ from gcsi_fast._types import Floats
 from gcsi_fast.errors import InputError
 from gcsi_fast.tables.monitoring.columns import Columns, folded
 from gcsi_fast.tables.monitoring.ledger import Ledger
-from gcsi_fast.tables.monitoring.results import NOT_TAKEN
+from gcsi_fast.tables.monitoring.results import NOT_TAKEN, STAND_IN
 from gcsi_fast.tables.monitoring.wells import name_key
 from gcsi_fast.tables.table import Table
-from gcsi_fast.tables.units import is_below_datum, split_heading, without_datum
+from gcsi_fast.tables.units import is_below_datum, split_heading, unit_mentioned, without_datum
 from gcsi_fast.tables.wording import AmbiguityError, counted, listed, quoted
-
-_STAND_INS = -999, -999.9, -999.99, -9999, -99999, 9999, 99999
 
 
 def has_levels(columns: Columns) -> bool:
@@ -31,16 +29,17 @@ def levels_in(
     table, column, unit_column, name = _located(columns, ledger)
     blank = table.frame[column].str.lower().isin(NOT_TAKEN).to_numpy()
     table = table.rows(ledger.leave_out(blank, "with no level"))
+    in_name = without_datum(split_heading(name)[1]) or unit_mentioned(name)
     units = [
-        "" if folded(stated) == "level" else stated or without_datum(split_heading(name)[1])
+        "" if folded(stated) == "level" else stated or in_name
         for stated in columns.units_by_row(table, column, unit_column)
     ]
-    table.refuse(
-        table.frame[column].isin([str(mark) for mark in _STAND_INS]),
-        column,
-        "seems to stand for a missing level; empty the cell",
-    )
     levels = columns.measured(table, column, units, "head", unit, ledger)
+    marked = table.matches(column, STAND_IN)
+    # In the mountains, 999 is a level like its neighbours.
+    usual = np.abs(levels) if marked.all() else np.median(levels[~marked])
+    marked &= np.abs(levels - usual) > np.abs(levels) / 2
+    table.refuse(marked, column, "seems to stand for a missing level; empty the cell")
     written = [
         name,
         table.unit(column),

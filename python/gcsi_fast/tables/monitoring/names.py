@@ -12,8 +12,8 @@ _NAMES = {
     " syslocode sysloccode station stationid stationname samplepoint samplingpoint monitoringpoint"
     " samplelocation monitoringlocationidentifier | site siteid siteno sitename point pointid"
     " | name id sample sampleid samplename",
-    "x": "x xcoord xcoordinate easting eastings east utmx utme utmeasting",
-    "y": "y ycoord ycoordinate northing northings north utmy utmn utmnorthing",
+    "x": "x xcoord xcoordinate easting eastings east utmx utme utmeasting pointx",
+    "y": "y ycoord ycoordinate northing northings north utmy utmn utmnorthing pointy",
     "longitude": "longitude lon long lng",
     "latitude": "latitude lat",
     "coordinate_unit": "coordunit coordunits coordinateunit coordinateunits xyunits",
@@ -23,6 +23,7 @@ _NAMES = {
     "time": "sampledate samplingdate datesampled sampleddate sampled collectiondate datecollected"
     " collected sampledatetime measurementdate activitystartdate | date datetime timestamp"
     " | time elapsedtime elapsed t days day sampletime",
+    "time_unit": "timeunit timeunits",
     "clock": "time sampletime timesampled collectiontime timecollected timeofday",
     "analyte": "analyte analytename constituent parameter parametername param paramname compound"
     " chemical chemicalname determinand substance contaminant characteristicname"
@@ -35,12 +36,15 @@ _NAMES = {
     "qualifier": "qualifier qualifiers qual q flag flags labqualifier labqualifiers labflag"
     " resultqualifier dataqualifier validatorqualifiers interpretedqualifiers ltmeasure prefix"
     " operator sign remarkcode remarkcd resultdetectionconditiontext",
-    "detected": "detected detect detectflag isdetected",
-    "non_detect": "nondetect nd censored isnondetect ndflag belowdetection belowlimit",
+    "detected": "detected detect detectflag detectionflag isdetected hit",
+    "non_detect": "nondetect nd censored cen isnondetect ndflag belowdetection belowlimit",
     "limit": "reportinglimit reportlimit rl mrl pql loq lor quantitationlimit"
     " reportingdetectionlimit | detectionlimit dl mdl lod limitofdetection methoddetectionlimit",
     "limit_unit": "detectionlimitunit detectionlimitunits reportinglimitunit limitunit",
     "sample_type": "sampletype sampletypecode qctype",
+    "matrix": "matrix matrixcode samplematrix samplematrixcode medium activitymedianame",
+    "fraction": "fraction samplefraction totalordissolved resultsamplefractiontext",
+    "reportable": "reportable reportableresult",
     "head": "head hydraulichead piezometrichead groundwaterelevation waterelevation gwelevation gwe"
     " waterlevelelevation watertableelevation gwelev | waterlevel groundwaterlevel gwlevel gwl gw"
     " wl watertable level",
@@ -50,7 +54,7 @@ _NAMES = {
     "remark": "note notes comment comments remark remarks index row no nr column1 unnamed0",
 }
 _TIERS = {role: [set(tier.split()) for tier in names.split("|")] for role, names in _NAMES.items()}
-ROLES = tuple(role for role in _NAMES if role not in ("longitude", "latitude", "remark"))
+ROLES = tuple(role for role in _NAMES if role not in ("longitude", "latitude"))
 
 
 def plain(text: str) -> str:
@@ -61,6 +65,8 @@ def plain(text: str) -> str:
 @functools.lru_cache(maxsize=4096)
 def roles_of(heading: str) -> dict[str, int]:
     """The roles that a heading suggests, each with its tier: the lower, the surer."""
+    if heading.startswith("<") and "limit" in roles_of(heading[1:]):
+        return {"non_detect": 0}
     name = plain(re.sub(r"(?<=.)[(\[].*", "", split_heading(heading)[0]))
     return {
         role: tier

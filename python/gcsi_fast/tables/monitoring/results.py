@@ -11,11 +11,18 @@ import numpy as np
 import pandas as pd
 
 from gcsi_fast._types import Flags, Floats
+from gcsi_fast.errors import InputError
 from gcsi_fast.tables.monitoring.columns import Columns
 from gcsi_fast.tables.monitoring.ledger import Ledger
 from gcsi_fast.tables.numbers import MISSING, NUMBER_LIKE, PLAIN
 from gcsi_fast.tables.table import Table
-from gcsi_fast.tables.units import CONCENTRATION_UNIT, conversion, looks_like_unit, without_datum
+from gcsi_fast.tables.units import (
+    CONCENTRATION_UNIT,
+    HINT_OF_UNIT,
+    conversion,
+    looks_like_unit,
+    without_datum,
+)
 from gcsi_fast.tables.wording import AmbiguityError, counted, listed, quoted
 
 #: What people write for a sample or a level that was not taken, in lower case.
@@ -23,6 +30,8 @@ NOT_TAKEN = MISSING | {
     *("ns", "n.s.", "n/s", "nm", "n/m", "nt", "nr", "dry", "missing", "no sample"),
     *("not sampled", "not measured", "not analysed", "not analyzed", "not tested"),
 }
+#: The numbers that databases write for the same.
+STAND_IN = r"(?:-99|-?9{3,})(?:[.,](?:0*|9+))?"
 _LIMITS = r"(?:[mr]?dl|m?rl|lo[dqr]|pql)"
 NOT_DETECTED = (
     rf"(?:[<≤]=? ?{_LIMITS}?|n[./]?d\.?|b\.?[drq]\.?l\.?|blo[dq]|lt|less than|not detected"
@@ -35,6 +44,9 @@ _RESULT = re.compile(
 )
 _FLAG = re.compile(r"\(?(?:(?:[A-Z]{1,3}|j)[+-]?|\*+)\)?")
 _SAYS_BELOW = re.compile(rf"{NOT_DETECTED}|[bj]?u[bdhjlm*]{{0,2}}", re.IGNORECASE)
+#: Laboratories join further flags to a U, as in "UJ-" or "U*+". "UG" is part of a unit.
+_FLAGS_BELOW = re.compile(r"<.*|[BJ]?U(?!G)[A-Z0-9*+^-]{0,2}")
+_PHRASE = re.compile(r"(?:present )?(?:(above) .*limit|below .*limit|not detected .*)", re.I)
 _YES, _NO = {"y", "yes", "true", "t", "1"}, {"n", "no", "false", "f", "0"}
 _NO_LIMIT = (
     "not detected, with no limit (to use them, add a column of limits or set detection_limit)"
@@ -59,12 +71,19 @@ class ResultColumns:
     limit: str | None
     limit_unit: str | None
 
+    @property
+    def every(self) -> set[str | None]:
+        flags = self.detected, self.non_detect, *self.qualifiers
+        return {self.value, self.unit, self.limit, self.limit_unit, *flags}
 
-class _Cell(NamedTuple):
-    below: bool
-    number: str
-    flags: str
-    unit: str
+
+class _Cells(NamedTuple):
+    """A column of results, each taken apart."""
+
+    below: Flags
+    numbers: list[str]
+    flags: list[str]
+    units: list[str]
 
 
 def is_result(cell: str) -> bool:
@@ -78,61 +97,82 @@ def read_results(
 
     A non-detect's concentration is its limit.
     """
-    cells = [
-        _split(table, own.value, row, cell)
-        for row, cell in enumerate(table.frame[own.value].tolist())
-    ]
-    given = table.frame[own.qualifiers].to_numpy().tolist()
-    meanings = [_meaning((cell.flags, *row)) for cell, row in zip(cells, given, strict=True)]
+    cells = _split(table, own.value)
+    given = (table.frame[column].tolist() for column in own.qualifiers)
+    meanings = list(map(_meaning, zip(cells.flags, *given, strict=True)))
+    codes, distinct = pd.factorize(np.array(meanings, dtype=object))
     above, flagged, estimated, rejected = (
-        np.array([word in meaning for meaning in meanings], dtype=bool)
+        np.array([word in meaning for meaning in distinct], dtype=bool)[codes]
         for word in ("above", "below", "estimated", "rejected")
     )
     table.refuse(above & ~rejected, own.value, _ABOVE_RANGE)
-    written_below = np.array([cell.below for cell in cells], dtype=bool)
-    values = table.numbers_in(own.value, [cell.number for cell in cells])
+    values = table.numbers_in(own.value, cells.numbers)
     if own.detected:
         flagged |= _answers(table, own.detected, _NO)
     if own.non_detect:
         flagged |= _answers(table, own.non_detect, _YES)
-    below = written_below | flagged
+    below = cells.below | flagged
 
-    units = _units(table, columns, own, cells, values)
+    units = _units(table, columns, own, cells, values, target, ledger)
     values = columns.converted(table, own.value, values, units, "concentration", target, ledger)
     # Beside a flag, laboratories put the limit, half of it, zero or nothing.
-    lacks_limit = below & ~(written_below & (values > 0))
+    lacks_limit = below & ~(cells.below & (values > 0))
     if own.limit and lacks_limit.any():
         limits = _limits(table, lacks_limit, columns, own, units, target, ledger)
         values[lacks_limit] = np.fmax(values[lacks_limit], limits)
     lacks_limit = below & ~(values > 0) & ~rejected
     if lacks_limit.any() and (limit := columns.options.detection_limit):
-        ledger.note(f"Gave detection_limit to {counted(int(lacks_limit.sum()), 'non-detect')}.")
+        count = counted(int(lacks_limit.sum()), "non-detect")
+        ledger.note(f"Gave detection_limit, {limit:.4g} {target}, to {count}.")
         values[lacks_limit], lacks_limit[:] = limit, False
     kept = ledger.leave_out(rejected, "flagged as rejected")
     kept &= ledger.leave_out(np.isnan(values) & ~below & kept, "with no result")
     kept &= ledger.leave_out(lacks_limit, _NO_LIMIT)
 
     estimated &= ~below
+    if "concentration" in columns.roles[own.value]:
+        _refuse_unread_limits(table.rows(kept & ~below), columns, own.value)
     _note_marks(ledger, below[kept], estimated[kept], list(filter(None, compress(meanings, kept))))
     results = {"concentration": values, "non_detect": below, "estimated": estimated}
     return pd.DataFrame(results, table.frame.index)[kept]
 
 
-def _split(table: Table, column: str, row: int, cell: str) -> _Cell:
-    if PLAIN.fullmatch(cell):
-        return _Cell(False, cell, "", "")
+def _refuse_unread_limits(detections: Table, columns: Columns, value: str) -> None:
+    """Databases put a number in one column, and what the laboratory wrote in another."""
+    for column in () if columns.options.names_of("concentration") else columns.unread():
+        if (below := detections.matches(column, rf"(?:nd ?)?< ?{NUMBER_LIKE}")).any():
+            cell = detections.cell(int(below.argmax()), column)
+            problem = f"{cell} is a non-detect, but {columns.named([value])} has a detection"
+            choices = f"{columns.named([column])} or {columns.named([value])}"
+            raise AmbiguityError(problem, "columns.concentration", choices)
+
+
+def _split(table: Table, column: str) -> _Cells:
+    numbers = table.frame[column].tolist()
+    count = len(numbers)
+    cells = _Cells(np.zeros(count, dtype=bool), numbers, [""] * count, [""] * count)
+    for row, cell in enumerate(numbers):
+        if PLAIN.fullmatch(cell):
+            continue
+        if (parts := _parts(cell)) is None:
+            problem = "is not a result; write it like 0.4, 0.4 J, <0.05 or ND<0.05"
+            raise table.error(row, column, _ABOVE_RANGE if cell[0] in ">≥" else problem)
+        cells.below[row], numbers[row], cells.flags[row], cells.units[row] = parts
+    return cells
+
+
+@functools.lru_cache(maxsize=1024)
+def _parts(cell: str) -> tuple[bool, str, str, str] | None:
     if cell.lower() in NOT_TAKEN:
-        return _Cell(False, "", "", "")
-    if cell[0] in ">≥":
-        raise table.error(row, column, _ABOVE_RANGE)
+        return False, "", "", ""
     if found := _RESULT.fullmatch(cell):
         words = (found["rest"] or "").split()
         flags = [] if "as" in words else list(filter(_is_flag, words))
         unit = " ".join(word for word in words if word not in flags)
         if not unit or looks_like_unit(unit):
             marks = " ".join(flag.strip("()") for flag in flags)
-            return _Cell(bool(found["below"]), found["number"] or "", marks, without_datum(unit))
-    raise table.error(row, column, "is not a result; write it like 0.4, 0.4 J, <0.05 or ND<0.05")
+            return bool(found["below"]), found["number"] or "", marks, without_datum(unit)
+    return None
 
 
 def _is_flag(word: str) -> bool:
@@ -147,11 +187,14 @@ def _meaning(qualifiers: tuple[str, ...]) -> frozenset[str]:
     for text in qualifiers:
         if text.lower() in MISSING or text == "=":
             continue
-        for flag in [text] if _SAYS_BELOW.fullmatch(text) else re.findall(r"[^\s,;/]+", text):
+        if phrase := _PHRASE.fullmatch(text):
+            meaning.add("above" if phrase[1] else "below")
+            continue
+        for flag in [text] if _SAYS_BELOW.fullmatch(text) else re.findall(r"[^\s,;/()]+", text):
             flag = flag.upper()
             if flag in ("R", "UR", "REJECTED", "OMIT"):
                 meaning.add("rejected")
-            elif _SAYS_BELOW.fullmatch(flag):
+            elif _SAYS_BELOW.fullmatch(flag) or _FLAGS_BELOW.fullmatch(flag):
                 meaning.add("below")
             elif flag in (">", ">=", "≥", "GT"):
                 meaning.add("above")
@@ -164,14 +207,21 @@ def _meaning(qualifiers: tuple[str, ...]) -> frozenset[str]:
 
 def _answers(table: Table, column: str, wanted: set[str]) -> Flags:
     answers = table.frame[column].str.lower()
+    answers = answers.mask(answers.isin(["detect", "detected"]), "")
     marks = answers.str.fullmatch(_SAYS_BELOW)
-    known = answers.isin(_YES | _NO) | marks | table.is_missing(column)
+    known = answers.isin(_YES | _NO | {""}) | marks | table.is_missing(column)
     table.refuse(~known, column, "is neither yes nor no; write Y or N")
     return np.asarray(answers.isin(wanted) | marks, dtype=bool)
 
 
 def _units(
-    table: Table, columns: Columns, own: ResultColumns, cells: list[_Cell], values: Floats
+    table: Table,
+    columns: Columns,
+    own: ResultColumns,
+    cells: _Cells,
+    values: Floats,
+    target: str,
+    ledger: Ledger,
 ) -> list[str]:
     heading = own.stated_unit
     by_row = [unit or heading for unit in columns.units_by_row(table, own.value, own.unit)]
@@ -179,20 +229,38 @@ def _units(
         if unit != heading and conversion(unit, heading) != 1:
             problem = f"contradicts the {heading} in the header; remove whichever is wrong"
             raise table.error(by_row.index(unit), own.unit or own.value, problem)
-    units = [cell.unit or unit for cell, unit in zip(cells, by_row, strict=True)]
+    units = [first or unit for first, unit in zip(cells.units, by_row, strict=True)]
     if not (any(units) or "concentration" in columns.options.units or np.isnan(values).all()):
         _refuse_stray_unit(table, columns, own.value)
+        if conversion(target, "mg/L") != 1:
+            _question_bare_values(table, own.value, target, ledger)
+    written = table.frame[own.unit].unique() if own.unit else ()
+    if len({unit.lower().partition(" as ")[2] for unit in written} - {""}) > 1:
+        raise InputError(
+            f"{table.label}: the results are expressed as different substances "
+            f"({listed(written)}); convert them to one"
+        )
     return units
+
+
+def _question_bare_values(table: Table, column: str, target: str, ledger: Ledger) -> None:
+    """A site in feet has g/ft³ as its unit, which no laboratory means by a bare number."""
+    if not table.is_plain:
+        problem = f"{table.cell(0, column)} has no unit, and may not be in {target}"
+        raise AmbiguityError(problem, "units.concentration", f'"mg/L", "{target}" or another')
+    ledger.note(
+        f"Took the concentrations, which have no unit, to be in {target} and not in mg/L; to say "
+        "otherwise, set units.concentration."
+    )
 
 
 def _refuse_stray_unit(table: Table, columns: Columns, column: str) -> None:
     """Values with no unit must not pass as mg/L where a title says "all results in µg/L"."""
     heading = table.headings[column]
     bracket = "concentration" in columns.roles[column] and re.search(r"[(\[]", heading)
-    unread = [name for name, roles in columns.roles.items() if roles.keys() <= {"remark"}]
-    texts = heading, *table.remarks, *table.frame[unread].head(100).to_numpy().flat
+    texts = heading, *table.remarks, *table.frame[columns.unread()].head(100).to_numpy().flat
     for text in texts:
-        if (found := CONCENTRATION_UNIT.search(text)) or bracket:
+        if (found := CONCENTRATION_UNIT.search(text)) or HINT_OF_UNIT.search(text) or bracket:
             problem = f"{table.label}: the results have no unit, but {quoted(text)} may give one"
             raise AmbiguityError(
                 problem,
@@ -212,19 +280,19 @@ def _limits(
 ) -> Floats:
     assert own.limit
     table = table.rows(wanted)
-    cells = [_split(table, own.limit, row, cell) for row, cell in enumerate(table.frame[own.limit])]
+    cells = _split(table, own.limit)
     stated = columns.units_by_row(table, own.limit, own.limit_unit)
     # An "ND" has no unit of its own, but the results around it may all have the same.
     shared = set(filter(None, result_units))
     only = shared.pop() if len(shared) == 1 else ""
     units = [
-        cell.unit or unit or result_units[row] or only
-        for cell, unit, row in zip(cells, stated, wanted.nonzero()[0], strict=True)
+        first or unit or result_units[row] or only
+        for first, unit, row in zip(cells.units, stated, wanted.nonzero()[0], strict=True)
     ]
     if "concentration" not in columns.options.units and any(units) != any(result_units):
         problem = f"{table.cell(0, own.limit)} and the results must both have units, or neither"
         raise AmbiguityError(problem, "units.concentration", "the unit of those that have none")
-    limits = table.numbers_in(own.limit, [cell.number for cell in cells])
+    limits = table.numbers_in(own.limit, cells.numbers)
     return columns.converted(table, own.limit, limits, units, "concentration", target, ledger)
 
 

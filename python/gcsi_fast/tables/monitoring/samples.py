@@ -1,12 +1,13 @@
 """A table of samples, long or wide, as one analyte's readings."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from gcsi_fast.errors import InputError
 from gcsi_fast.tables.dates import DAY_NUMBERS, read_dates, split_clock
 from gcsi_fast.tables.monitoring.analytes import result_columns, rows_of_analyte
 from gcsi_fast.tables.monitoring.columns import Columns, Options, open_table, refuse_unused_names
@@ -20,6 +21,7 @@ from gcsi_fast.tables.wording import AmbiguityError
 
 _CONTROL_SAMPLE = r"(?:trip|field|equipment|method|rinsate|lab(?:oratory)?)[ _-]?blank.*|blank"
 _CONTROL_TYPE = r".*(?:blank|spike).*|[tfemrl]b|msd?|lcsd?"
+_NOT_WATER = r"soil|sediment|solid|sludge|air|(?:soil )?(?:gas|vapou?r)|so|se|gs"
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,18 +74,34 @@ def read_samples(
     """
     options = Options(analyte, columns or {}, units or {}, decimal, date_format, detection_limit)
     found = Columns(open_table(source, "concentrations", options, sheet), options)
-    refuse_unused_names([found])
-    return samples_in(found, unit, "day", dates_expected=False)
+    refuse_unused_names([found.table], options)
+    return samples_in(found, unit, "day")
 
 
-def samples_in(columns: Columns, unit: str, time_unit: str, *, dates_expected: bool) -> SampleTable:
-    """`dates_expected` says that plain times which look like day numbers may well be such."""
+def samples_in(
+    columns: Columns,
+    unit: str,
+    time_unit: str,
+    wells: Collection[str] = (),
+    *,
+    dates_expected: bool = False,
+) -> SampleTable:
+    """`wells` are known to be wells, whatever they are called.
+
+    `dates_expected` says that plain times which look like day numbers may well be such.
+    """
     well, ledger = columns.require("well", "names of wells"), Ledger(columns.table)
     table, analyte = rows_of_analyte(columns, ledger)
-    controls = table.matches(well, _CONTROL_SAMPLE)
+    controls = table.matches(well, _CONTROL_SAMPLE) & ~table.frame[well].isin(wells).to_numpy()
     if kind := columns.find("sample_type"):
         controls |= table.matches(kind, _CONTROL_TYPE)
     table = table.rows(ledger.leave_out(controls, "of blanks or spikes"))
+    for role, pattern, reason in (
+        ("matrix", _NOT_WATER, "of soil, sediment or gas"),
+        ("reportable", "no?|false", "marked as not reportable"),
+    ):
+        if column := columns.find(role):
+            table = table.rows(ledger.leave_out(table.matches(column, pattern), reason))
 
     own, heading = result_columns(columns, analyte)
     results = pd.DataFrame(index=table.frame.index)
@@ -93,7 +111,7 @@ def samples_in(columns: Columns, unit: str, time_unit: str, *, dates_expected: b
     unread = [
         column
         for column, roles in columns.roles.items()
-        if not roles and not (own and column in (own.value, own.limit, own.unit, *own.qualifiers))
+        if not roles and not (own and column in own.every)
     ]
     if unread:
         ledger.note(f"Did not read {columns.named(unread)}.")
@@ -108,6 +126,8 @@ def _times(
     column, date_format = columns.find("time"), columns.options.date_format
     if column is None or table.frame.empty:
         return {} if column is None else {"time": np.empty(0)}
+    if column == "day" and "month" in table.frame:
+        raise InputError(f"{table.label}: has its dates in parts; join them in one column, Date")
     cells = table.text(column)
     numbers = {
         cell: bool(PLAIN.fullmatch(cell) or readings_of(split_unit(cell)[0]))
@@ -120,12 +140,19 @@ def _times(
         table.refuse(odd, column, "mixes numbers with dates or text; give every time the same way")
     is_pattern = date_format == "spreadsheet" or "%" in (date_format or "")
     if date_format == "elapsed" or (all(numbers.values()) and not says_date and not is_pattern):
-        units = columns.units_by_row(table, column, None)
-        times = columns.measured(table, column, units, "time", unit, ledger)
+        units = columns.units_by_row(table, column, columns.find("time_unit"))
         settled = date_format == "elapsed" or any(units) or "time" in columns.options.units
+        if column == "day" and "time" not in columns.options.units:
+            units = [stated or "day" for stated in units]
+        times = columns.measured(table, column, units, "time", unit, ledger)
         if dates_expected and not settled and _may_be_dates(times):
             problem = f"{table.cell(0, column)} could be a date as a number, or a time since start"
-            raise AmbiguityError(problem, "date_format", '"spreadsheet" or "elapsed"')
+            if not table.is_plain:
+                raise AmbiguityError(problem, "date_format", '"spreadsheet" or "elapsed"')
+            ledger.note(
+                "Took the times as counted from start; if they are a spreadsheet's day numbers, "
+                'set date_format = "spreadsheet".'
+            )
         return {"time": times}
     dates = read_dates(table, column, date_format or _format_in(table.headings[column]))
     if all(numbers.values()):
@@ -151,14 +178,12 @@ def _times_of_day(
 ) -> np.ndarray:
     """What a column like "Time" adds to those dates that have no time of day."""
     column = columns.find("clock", [name for name in columns.all("clock") if name != date_column])
-    cells = table.frame[column].mask(table.is_missing(column), "") if column else [""] * len(dates)
-    split = {cell: split_clock(cell) for cell in set(cells)}
-    if (
-        column
-        and columns.roles[date_column]["time"] >= 0
-        and any(rest for rest, _ in split.values())
-    ):
+    if column is None:
+        return np.zeros(len(dates), dtype="timedelta64[us]")
+    codes, cells = pd.factorize(table.frame[column].mask(table.is_missing(column), ""))
+    rests, clocks = zip(*map(split_clock, cells), strict=True)
+    if columns.roles[date_column]["time"] >= 0 and any(rests):
         problem = f"the time could be in either of {columns.named([date_column, column])}"
         raise columns.unsettled(problem, "time", date_column)
-    clocks = np.array([split[cell][1] for cell in cells], dtype="timedelta64[us]")
-    return np.where(dates == dates.astype("datetime64[D]"), clocks, np.timedelta64(0))
+    spans = np.array(clocks, dtype="timedelta64[us]")[codes]
+    return np.where(dates == dates.astype("datetime64[D]"), spans, np.timedelta64(0))

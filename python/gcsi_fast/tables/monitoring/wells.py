@@ -1,5 +1,7 @@
 """The wells' names and places, from a table of their own or from the samples'."""
 
+import functools
+
 import numpy as np
 import pandas as pd
 
@@ -44,7 +46,7 @@ def wells_in(columns: Columns, unit: str, ledger: Ledger) -> tuple[pd.DataFrame,
         units = [unit or min(stated) for unit in units] if len(stated) == 1 else units
         frame[axis] = columns.measured(table, column, units, "coordinates", unit, ledger)
 
-    keys = frame["well"].map(name_key)
+    keys = frame["well"] if table.is_plain else frame["well"].map(functools.cache(name_key))
     again = frame[["x", "y", "layer"]].assign(key=keys).duplicated().to_numpy()
     problem = "is listed twice, at different places; give each well a name of its own"
     table.refuse(keys.duplicated().to_numpy() & ~again, well, problem)
@@ -54,7 +56,8 @@ def wells_in(columns: Columns, unit: str, ledger: Ledger) -> tuple[pd.DataFrame,
 
 def _layers(table: Table, columns: Columns) -> np.ndarray:
     column = columns.find("layer")
-    if column is None:
+    # A GIS exports the name of its own layer under this heading.
+    if column is None or not table.matches(column, r"\D{0,6}\d+(?:[.,]\d*)?").any():
         return np.zeros(len(table.frame), dtype=np.int64)
     layers = table.numbers(column, missing=True)
     whole = np.isnan(layers) | ((layers >= 1) & (layers < 1e6) & (layers % 1 == 0))

@@ -1,18 +1,16 @@
 """Latin hypercube designs."""
 
-from numbers import Integral
-
 from numpy.typing import ArrayLike
 
 from gcsi_fast import _core
 from gcsi_fast._types import Floats
+from gcsi_fast.arguments import MAX_SEED, whole_number
 from gcsi_fast.errors import InputError
 from gcsi_fast.space import make_space
 from gcsi_fast.threads import thread_count
 
 MAX_VALUES = 10**9
 MAX_SPACE_FILLING_POINTS = 20_000
-MAX_SEED = 2**64 - 1
 
 
 def latin_hypercube(
@@ -40,10 +38,3 @@ def latin_hypercube(
         )
     seed = whole_number("seed", seed, 0, MAX_SEED)
     return _core.sampling.latin_hypercube(space, n, seed, space_filling, thread_count(threads))
-
-
-def whole_number(name: str, value: object, least: int, most: int) -> int:
-    """The argument called `name`, which must be an integer in the given range."""
-    if not (isinstance(value, Integral) and least <= int(value) <= most):
-        raise InputError(f"{name} is {value!r}; give an integer from {least:,} to {most:,}")
-    return int(value)

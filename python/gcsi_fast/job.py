@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import numpy as np
 
 from gcsi_fast._types import Flags, Floats, Progress
-from gcsi_fast.hypercube import MAX_SEED, whole_number
+from gcsi_fast.arguments import MAX_SEED, whole_number
 from gcsi_fast.models import LinearModel
 from gcsi_fast.threads import thread_count
 

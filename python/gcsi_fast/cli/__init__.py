@@ -9,7 +9,7 @@ import typer
 import gcsi_fast
 from gcsi_fast.cli import preparation
 from gcsi_fast.cli.forecasting import forecast
-from gcsi_fast.cli.options import BAD_INPUT, UNRELIABLE, Quiet, Seed, Threads
+from gcsi_fast.cli.options import BAD_INPUT, UNRELIABLE, Quiet, Seed, Store, Threads
 from gcsi_fast.errors import InputError
 
 app = typer.Typer(
@@ -117,10 +117,7 @@ def identify(
     max_steps: Annotated[
         int, typer.Option(metavar="N", help="The most steps that each chain may take.")
     ] = 50_000,
-    store: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="Keeps MODFLOW's runs. Default: gcsi-runs beside --out."),
-    ] = None,
+    store: Store = None,
     max_runs: Annotated[
         int | None, typer.Option(metavar="N", help="The most runs of MODFLOW to use.")
     ] = None,

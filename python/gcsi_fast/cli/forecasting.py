@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import gcsi_fast
-from gcsi_fast.cli.options import UNRELIABLE, Quiet, Seed, Threads
+from gcsi_fast.cli.options import UNRELIABLE, Quiet, Seed, Store, Threads
 
 
 def forecast(
@@ -43,9 +43,7 @@ def forecast(
     draws: Annotated[
         int | None, typer.Option(metavar="N", help="Of the posterior. Default: by the site's size.")
     ] = None,
-    store: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Keeps the runs of a site's own model.")
-    ] = None,
+    store: Store = None,
     seed: Seed = 0,
     threads: Threads = None,
     quiet: Quiet = False,

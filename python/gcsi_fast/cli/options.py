@@ -1,5 +1,6 @@
 """What the commands share: exit statuses and options."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -9,3 +10,7 @@ BAD_INPUT, UNRELIABLE = 2, 3
 Seed = Annotated[int, typer.Option(metavar="N", help="One seed gives one result.")]
 Threads = Annotated[int | None, typer.Option(metavar="N", help="Default: every usable core.")]
 Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Print only errors and warnings.")]
+Store = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="Keeps MODFLOW's runs. Default: gcsi-runs beside --out."),
+]

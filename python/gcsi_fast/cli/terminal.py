@@ -1,7 +1,6 @@
 """Progress bars, and a result as tables on the terminal."""
 
 import logging
-import math
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -13,6 +12,7 @@ from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeElapsedCo
 from rich.table import Column, Table
 
 from gcsi_fast.job import StageProgress
+from gcsi_fast.report.wording import estimate, probability, rounded, share
 from gcsi_fast.results import Result
 
 _MOST_ESTIMATES = 60
@@ -83,28 +83,26 @@ def _estimates(result: Result, sampled: bool) -> Table:
     rows = []
     for row in result.estimates.head(_MOST_ESTIMATES).to_dict("records"):
         width = row["upper"] - row["lower"] if sampled else 0
-        width = width or (row["prior_max"] - row["prior_min"]) / 100
-        best, mean, *interval = _digits(
-            [row[k] for k in ("best_fit", "mean", "lower", "upper")], width
-        )
-        rows.append([row["parameter"], best, mean, " to ".join(interval)])
+        values = [row[key] for key in ("best_fit", "mean", "lower", "upper")]
+        best, mean, *ends = rounded(values, width or (row["prior_max"] - row["prior_min"]) / 100)
+        rows.append([row["parameter"], best, mean, " to ".join(ends)])
     return _table(["unknown", "best fit", "mean", "95% interval"][: 4 if sampled else 2], rows)
 
 
 def _sources(result: Result, sampled: bool) -> Table:
     rows = []
     for row in result.sources.to_dict("records"):
-        width = row["mass_upper"] - row["mass_lower"] if sampled else row["mass"] / 100
-        mass, *interval = _digits([row[f"mass{end}"] for end in ("", "_lower", "_upper")], width)
-        share, *shares = (_percent(row[f"share{end}"]) for end in ("", "_lower", "_upper"))
-        cells = [row["source"], mass, share]
-        if sampled:
-            cells = [*cells[:2], " to ".join(interval), share, " to ".join(shares)]
-            cells.append(_probability(row["probability_active"]))
-        rows.append(cells)
-    mass = f"mass ({result.site.units.mass})"
-    full = ["source", mass, "95% interval", "share", "95% interval", "P(active)"]
-    return _table(full if sampled else ["source", mass, "share"], rows)
+        mass = estimate(row["mass"], row["mass_lower"], row["mass_upper"])
+        part = share(row["share"], row["share_lower"], row["share_upper"])
+        cells = (
+            [*mass, *part, probability(row["probability_active"])]
+            if sampled
+            else [mass[0], part[0]]
+        )
+        rows.append([row["source"], *cells])
+    heading = f"mass ({result.site.units.mass})"
+    full = ["source", heading, "95% interval", "share", "95% interval", "P(active)"]
+    return _table(full if sampled else ["source", heading, "share"], rows)
 
 
 def _table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
@@ -119,23 +117,6 @@ def _table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
     for row in rows:
         table.add_row(*row[: len(headers)])
     return table
-
-
-def _digits(values: Sequence[float], width: float) -> list[str]:
-    """The values, rounded to a part of `width` between a tenth and a hundredth."""
-    decimals = 1 - math.floor(math.log10(width)) if width > 0 else 0
-    if decimals > 9 or max(map(abs, values)) >= 1e8:
-        digits = max(math.floor(math.log10(max(map(abs, values)) or 1)) + decimals, 1)
-        return [f"{value:.{digits}e}" if value else "0" for value in values]
-    return [f"{round(value, decimals):z,.{max(decimals, 0)}f}" for value in values]
-
-
-def _percent(fraction: float) -> str:
-    return "-" if math.isnan(fraction) else f"{fraction:.1%}"
-
-
-def _probability(value: float) -> str:
-    return "<0.01" if value < 0.01 else ">0.99" if value > 0.99 else f"{value:.2f}"
 
 
 def _yes(flag: bool) -> str:

@@ -11,18 +11,18 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from gcsi_fast._types import Flags, Floats
+from gcsi_fast.arguments import whole_number
 from gcsi_fast.errors import InputError
 from gcsi_fast.forecasts.points import points_of
 from gcsi_fast.forecasts.result import FILES, FORMAT_VERSION, SUMMARY, Forecast
 from gcsi_fast.forecasts.runs import exceedance_map, model_curves, solver_curves
 from gcsi_fast.forecasts.scenario import SCENARIOS, scenario_of
 from gcsi_fast.forecasts.tables import arrivals_table, concentrations_table
-from gcsi_fast.hypercube import whole_number
 from gcsi_fast.job import Job, StageProgress
 from gcsi_fast.report.verdict import failure_of
 from gcsi_fast.report.wording import moment
 from gcsi_fast.results import Result, load_result
-from gcsi_fast.results.folder import earlier_files
+from gcsi_fast.results.folder import earlier_files, store_folder
 from gcsi_fast.simulators.choice import NAMES, program_for, simulator_name
 from gcsi_fast.site import Site
 from gcsi_fast.tables import TableSource, quoted, suggestion
@@ -62,7 +62,8 @@ def forecast(
     From `change`, by default the last reading, the `sources` are "stopped" or "continuing" at their
     last rate. `points` is a `point,x,y` table, in place of the wells and pumps, and `times` are
     added to those that are chosen. With a `limit` come the probability of exceeding it and the
-    arrival times. `store` keeps the runs of a user's own model. Look at `reliable` first.
+    arrival times. `store` keeps the runs of a user's own model, as in `identify`. Look at
+    `reliable` first.
     """
     job = Job(seed, threads, progress)
     result = result if isinstance(result, Result) else load_result(result)
@@ -91,7 +92,7 @@ def forecast(
         if site.grid:
             curves = solver_curves(scenario, places, moments, job)
         else:
-            curves = model_curves(scenario, places, moments, store, job)
+            curves = model_curves(scenario, places, moments, store_folder(store, out), job)
     solved = _solved(site, places, curves)
     curves = curves if solved.all() else curves[solved]
     # Beside a plume the central scheme dips a little below zero.

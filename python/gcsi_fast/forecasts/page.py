@@ -8,7 +8,8 @@ from gcsi_fast.report import record
 from gcsi_fast.report.blocks import Block, Bullets, Listing, Picture, render
 from gcsi_fast.report.listings import MOST_ROWS, cut_short
 from gcsi_fast.report.page import title_of
-from gcsi_fast.report.wording import counted, moment, number, probability
+from gcsi_fast.report.wording import moment, number, probability
+from gcsi_fast.tables import counted
 
 if TYPE_CHECKING:
     from gcsi_fast.forecasts.result import Forecast

@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 
 from gcsi_fast import _core
 from gcsi_fast._types import Floats, Progress
+from gcsi_fast.arguments import MAX_SEED, whole_number
 from gcsi_fast.errors import InputError
-from gcsi_fast.hypercube import MAX_SEED, whole_number
 from gcsi_fast.models import BatchFunction, Misfit, Model, compiled
 from gcsi_fast.space import make_space
 from gcsi_fast.threads import thread_count

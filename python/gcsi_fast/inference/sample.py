@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from gcsi_fast import _core
 from gcsi_fast._types import Floats, Progress
+from gcsi_fast.arguments import MAX_SEED, whole_number
 from gcsi_fast.errors import InputError
 from gcsi_fast.inference.convergence import Diagnosis, diagnose
 from gcsi_fast.models import BatchFunction, Misfit, Model, compiled
@@ -91,7 +92,7 @@ class Samples:
     ) -> "Samples":
         """These draws and `draws` more of the same density, as one longer run would give them."""
         chains, kept, dimensions = self.draws.shape
-        _check_size(chains, kept + _whole("draws", draws, 1), dimensions)
+        _check_size(chains, kept + whole_number("draws", draws, 1), dimensions)
         model = _compile(log_density, dimensions)
         last = model.evaluate(self.draws[:, -1], thread_count(threads))[:, 0]
         # Loose, since a single-precision model rounds differently on another machine.
@@ -176,17 +177,17 @@ def sample(
         raise InputError(f"bounds has {len(space)} rows; sample at most {MOST_UNKNOWNS} unknowns")
     if method not in get_args(Method):
         raise InputError(f"method is {method!r}; choose from {', '.join(get_args(Method))}")
-    chains = _whole("chains", chains, 1 if method == "dream-zs" else 4, MOST_CHAINS)
-    _check_size(chains, _whole("draws", draws, 1), len(space))
+    chains = whole_number("chains", chains, 1 if method == "dream-zs" else 4, MOST_CHAINS)
+    _check_size(chains, whole_number("draws", draws, 1), len(space))
     if burn_in is None:
         burn_in = _core.mcmc.default_burn_in(len(space), chains)
     settings = Settings(
         axes=[(axis.lower, axis.upper, axis.step, axis.log) for axis in space],
         method=method,
         chains=chains,
-        burn_in=_whole("burn_in", burn_in, 0),
-        thin=_whole("thin", thin, 1),
-        seed=_whole("seed", seed, 0, 2**64 - 1),
+        burn_in=whole_number("burn_in", burn_in, 0),
+        thin=whole_number("thin", thin, 1),
+        seed=whole_number("seed", seed, 0, MAX_SEED),
     )
     sampler = settings.sampler(() if start is None else _unit_start(start, space, chains))
     return _run(sampler, settings, _compile(log_density, len(space)), draws, threads, progress)
@@ -236,12 +237,6 @@ def _unit_start(start: ArrayLike, space: list[_core.Axis], chains: int) -> Float
             )
         column[:] = np.clip(axis.unit(column), 0, 1)
     return unit
-
-
-def _whole(name: str, value: int, least: int, most: int = 2**31) -> int:
-    if not isinstance(value, int | np.integer) or not least <= value <= most:
-        raise InputError(f"{name} is {value!r}; give a whole number from {least} to {most:,}")
-    return int(value)
 
 
 def _check_size(chains: int, draws: int, dimensions: int) -> None:

@@ -12,7 +12,7 @@ from gcsi_fast.inference.error_model import ErrorModel
 from gcsi_fast.inference.full_run_fit import FullRunFit
 from gcsi_fast.inference.posterior import SEEDS, laplace_draws, sample_checked, sample_directly
 from gcsi_fast.inference.problem import Prior
-from gcsi_fast.inference.stand_in import Disagreement
+from gcsi_fast.inference.stand_in import TOLERATED_ERROR, Disagreement
 from gcsi_fast.inference.with_solver import Inference, Options, infer_with_solver
 from gcsi_fast.job import Job
 from gcsi_fast.models import LinearModel
@@ -45,8 +45,15 @@ class ProgramStandIn:
         self.model = plane.added_to(base)
 
     def check(self, draws: Floats) -> Disagreement:
-        x, y = self._run(draws[: int(min(_CHECKED, self._runs.remaining))], "Checking the draws")
-        return Disagreement.between(self.model(x, threads=1), y, self._fit.errors)
+        first = len(self._x)
+        for part in draws[:_CHECKED], draws[-_CHECKED:]:
+            self._run(part[: int(min(_CHECKED, self._runs.remaining))], "Checking the draws")
+            stand_in = self.model(self._x[first:], threads=1)
+            found = Disagreement.between(stand_in, self._y[first:], self._fit.errors)
+            # So few draws give a rough figure; one that only just passes is given as many again.
+            if not 0.6 * TOLERATED_ERROR < found.size <= TOLERATED_ERROR:
+                break
+        return found
 
     def learn(self, draws: Floats) -> bool:
         spare = self._runs.remaining - _CHECKED
@@ -71,12 +78,11 @@ class ProgramStandIn:
         self.model = corrected(self._base, self._plane, self._x, self._y, metrics, sigma)
         return True
 
-    def _run(self, x: Floats, stage: str) -> tuple[Floats, Floats]:
-        """The runs that succeed. One that fails says nothing of the stand-in, and is left out."""
+    def _run(self, x: Floats, stage: str) -> None:
+        """Keeps the runs that succeed; one that fails says nothing of the stand-in."""
         y = self._runs(x, stage) if len(x) else self._y[:0]
         done = np.isfinite(y).all(axis=1)
         self._x, self._y = np.vstack([self._x, x[done]]), np.vstack([self._y, y[done]])
-        return x[done], y[done]
 
 
 def infer_with_program(

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from gcsi_fast.arguments import whole_number
 from gcsi_fast.errors import InputError
-from gcsi_fast.hypercube import whole_number
 from gcsi_fast.inference.best_fit import BestFit, find_best_fit
 from gcsi_fast.inference.error_model import ErrorModel
 from gcsi_fast.inference.optimize import METHODS

@@ -9,12 +9,13 @@ from gcsi_fast.report.blocks import Listing
 from gcsi_fast.report.outcome import Outcome
 from gcsi_fast.report.suspects import SURE, Standing, suspects_of
 from gcsi_fast.report.verdict import CAUTIONS, FAILURES, grid_is_coarse
-from gcsi_fast.report.wording import NOTHING, counted, number, percent, probability
+from gcsi_fast.report.wording import NOTHING, number, percent, probability
 from gcsi_fast.site import Unknown
+from gcsi_fast.tables import counted
 
 MOST_ROWS = 100
 _MOST_RATES = 40
-LIMITS_OF_DATA = ("unseen_release", "still_prior", "trade_off")
+LIMITS_OF_DATA = ("unseen_release", "still_prior", "trade_off", "rival_sources")
 
 
 def cut_short(count: int, shown: int, file: str) -> str:

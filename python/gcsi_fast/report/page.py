@@ -8,8 +8,9 @@ from gcsi_fast.report.posterior_chart import charted_unknowns, posterior_chart
 from gcsi_fast.report.source_charts import MOST_SOURCES, releases_chart, shares_chart
 from gcsi_fast.report.suspects import Standing, suspects_of
 from gcsi_fast.report.verdict import verdict_of
-from gcsi_fast.report.wording import counted, moment
+from gcsi_fast.report.wording import moment
 from gcsi_fast.site import Site
+from gcsi_fast.tables import counted
 
 _MOST_PLACE_MAPS = 6
 

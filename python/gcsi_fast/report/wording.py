@@ -65,10 +65,6 @@ def probability(value: float, draws: int = 100) -> str:
     return f"over {100 - least}%" if 100 * value > 100 - least else percent(value)
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def rate_unit(site: Site) -> str:
     return f"{site.units.mass}/{site.units.time}"
 

@@ -7,6 +7,7 @@ import shutil
 import tempfile
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
+from os import PathLike
 from pathlib import Path
 
 from gcsi_fast.errors import InputError
@@ -33,6 +34,12 @@ def write_summary(
     files = [name for name in names if name == summary or (folder / name).exists()]
     text = json.dumps({**content, "files": files}, indent=2, ensure_ascii=False)
     (folder / summary).write_text(text + "\n", encoding="utf-8")
+
+
+def store_folder(store: str | PathLike[str] | None, out: str | PathLike[str] | None) -> Path:
+    """By default beside `out` and not in it, so that it serves other results and outlives them."""
+    beside = Path.cwd() if out is None else Path(out).resolve().parent
+    return Path(store or beside / "gcsi-runs").absolute()
 
 
 def earlier_files(folder: Path, names: Collection[str], summary: str = SUMMARY) -> list[str]:

@@ -20,7 +20,7 @@ from gcsi_fast.inference.problem import Prior
 from gcsi_fast.inference.with_program import infer_with_program
 from gcsi_fast.inference.with_solver import Inference, Options, infer_with_solver
 from gcsi_fast.job import Job, StageProgress
-from gcsi_fast.results.folder import earlier_files
+from gcsi_fast.results.folder import earlier_files, store_folder
 from gcsi_fast.results.result import FILES, Result
 from gcsi_fast.results.summary import summary_of
 from gcsi_fast.results.tables import estimates_table, fit_tables, posterior_tree
@@ -28,8 +28,6 @@ from gcsi_fast.simulators import FullRuns, SimulatorChoice, as_site, runs_extern
 from gcsi_fast.site import Site
 
 MAX_SEARCHED, MAX_SOLVED = 100, 2000
-#: Beside the result folder and not in it, so that it serves other results and outlives them.
-STORE = "gcsi-runs"
 
 
 def identify(
@@ -72,7 +70,7 @@ def identify(
         stack.enter_context(threadpool_limits(1, "blas"))
         runs, is_function = None, callable(simulator)
         if runs_externally(site, simulator):
-            store = Path(store or Path(out or "result").resolve().with_name(STORE)).absolute()
+            store = store_folder(store, out)
             runs = FullRuns(
                 site,
                 simulator,

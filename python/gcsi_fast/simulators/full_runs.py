@@ -17,8 +17,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gcsi_fast._types import Floats, Progress
+from gcsi_fast.arguments import whole_number
 from gcsi_fast.errors import InputError
-from gcsi_fast.hypercube import whole_number
 from gcsi_fast.simulators.choice import SimulatorChoice, program_for, simulator_name
 from gcsi_fast.simulators.native import Probes
 from gcsi_fast.simulators.program import Program

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from onnx import NodeProto, TensorProto, helper, numpy_helper
 
 from gcsi_fast._types import Floats
 from gcsi_fast.surrogates.polynomial import Polynomial, recipes
@@ -16,19 +15,22 @@ _OPSET, _IR_VERSION = 17, 8
 
 class _Graph:
     def __init__(self) -> None:
-        self._nodes: list[NodeProto] = []
-        self._constants: list[TensorProto] = []
+        import onnx  # Takes most of a second, which a site without a surrogate need not spend.
+
+        self._onnx = onnx
+        self._nodes: list[onnx.NodeProto] = []
+        self._constants: list[onnx.TensorProto] = []
 
     def add(self, operation: str, *inputs: str | ArrayLike, **attributes: Any) -> str:
         """Adds a node, whose inputs are other nodes' names or constants, and returns its name."""
         names = [entry if isinstance(entry, str) else self._constant(entry) for entry in inputs]
         output = f"{operation}_{len(self._nodes)}"
-        self._nodes.append(helper.make_node(operation, names, [output], **attributes))
+        self._nodes.append(self._onnx.helper.make_node(operation, names, [output], **attributes))
         return output
 
     def _constant(self, value: ArrayLike) -> str:
         name = f"constant_{len(self._constants)}"
-        self._constants.append(numpy_helper.from_array(np.asarray(value), name))
+        self._constants.append(self._onnx.numpy_helper.from_array(np.asarray(value), name))
         return name
 
     def columns(self, name: str, first: int, end: int) -> str:
@@ -36,12 +38,13 @@ class _Graph:
 
     def finish(self, inputs: int, outputs: int, metadata: Mapping[str, str]) -> bytes:
         """The file's content. Its input is `x`, and its output, `y`, is the last node's."""
+        helper, double = self._onnx.helper, self._onnx.TensorProto.DOUBLE
         self._nodes[-1].output[0] = "y"
         graph = helper.make_graph(
             self._nodes,
             "surrogate",
-            [helper.make_tensor_value_info("x", TensorProto.DOUBLE, ["n", inputs])],
-            [helper.make_tensor_value_info("y", TensorProto.DOUBLE, ["n", outputs])],
+            [helper.make_tensor_value_info("x", double, ["n", inputs])],
+            [helper.make_tensor_value_info("y", double, ["n", outputs])],
             self._constants,
         )
         model = helper.make_model(

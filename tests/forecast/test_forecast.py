@@ -138,7 +138,8 @@ def test_bands_hold_later_true_values():
     assert table["width"].median() < 0.6
 
 
-def test_a_users_own_model_forecasts_like_the_solver(saved, site, mf6, tmp_path):
+def test_a_users_own_model_forecasts_like_the_solver(saved, site, mf6, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     plan = pd.DataFrame({"well": ["NA"], "time": [1800]})
     # A trace that changes when the real source will, so that the model gets short steps there.
     clean = site.replace(sources=[MILL | {"periods": [0, 600, 900, 1800], "rate": [1e-9, 0, 1e-9]}])
@@ -160,6 +161,7 @@ def test_a_users_own_model_forecasts_like_the_solver(saved, site, mf6, tmp_path)
     np.testing.assert_allclose(
         theirs.concentrations["median"], expected, atol=0.02 * expected.max()
     )
+    assert list(tmp_path.glob("gcsi-runs/*/finished/*"))
     assert theirs.exceedance is None and "There is no map" in theirs.report()
     with pytest.raises(gcsi.InputError, match="its model ends at 6 Dec 2019"):
         gcsi.forecast(theirs.result, until=2000)

@@ -33,7 +33,7 @@ def simulate(
     `values` gives every unknown, as a dict or a `parameter,value` table. The result is also
     written to `out`, if given. `simulator` is "native", "modflow6", "mt3d" or a function; by
     default, the site's own [model] if it has one, and otherwise the built-in solver. What had to be
-    assumed about a model, such as its units, is listed in the table's `attrs["notes"]`.
+    assumed about the tables or a model, such as units, is in the table's `attrs["notes"]`.
     """
     site = as_site(site)
     is_external = runs_externally(site, simulator)
@@ -59,7 +59,7 @@ def simulate(
             "concentration": predicted[: len(readings.time)],
         }
     )
-    table.attrs["notes"] = notes
+    table.attrs["notes"] = [*site.reading_notes, *notes]
     if out is not None:
         write_table(table, out)
     return table

@@ -10,5 +10,5 @@ MAX_SEED = 2**64 - 1
 def whole_number(name: str, value: object, least: int, most: int = 2**31) -> int:
     """The argument called `name`, which must be an integer in the given range."""
     if not (isinstance(value, Integral) and least <= int(value) <= most):
-        raise InputError(f"{name} is {value!r}; give an integer from {least:,} to {most:,}")
+        raise InputError(f"{name} is {value!r}; give a whole number from {least:,} to {most:,}")
     return int(value)

@@ -81,7 +81,7 @@ def test_no_exchange_improves_a_small_space_filling_design(seed):
     ("arguments", "message"),
     [
         ({"n": 0}, "n is 0"),
-        ({"n": 2.5}, "n is 2.5; give an integer"),
+        ({"n": 2.5}, "n is 2.5; give a whole number"),
         ({"n": 10**12}, "to 500,000,000"),
         ({"n": 10**5, "space_filling": True}, "use a plain one"),
         ({"n": 5, "seed": -1}, "seed is -1"),

@@ -11,7 +11,7 @@ from gcsi_fast.inference.chains import Chains, rate_proposal
 from gcsi_fast.inference.problem import Prior, is_solved
 from gcsi_fast.job import Job
 from gcsi_fast.simulators.native import rate_names
-from gcsi_fast.site import Site, Source, Unknown
+from gcsi_fast.site import Site, Source
 
 #: A release is seen if it moves the readings, all together, by this many standard deviations.
 DETECTABLE = 2.0
@@ -20,15 +20,21 @@ _EVIDENCE_POINTS, _EVIDENCE_DRAWS = 400, 12
 
 def value_of(site: Site, name: str, x: Floats) -> Floats:
     """A quantity, known or not, for each row of inputs."""
-    quantity = site.quantities[name]
-    if isinstance(quantity, Unknown):
-        return x[..., site.unknowns.index(quantity)]
-    return np.full(x.shape[:-1], quantity)
+    return _values_of(site, [name], x)[..., 0]
+
+
+def _values_of(site: Site, names: list[str], x: Floats) -> Floats:
+    place = {unknown.name: index for index, unknown in enumerate(site.unknowns)}
+    columns = [
+        x[..., place[name]] if name in place else np.full(x.shape[:-1], site.quantities[name])
+        for name in names
+    ]
+    return np.stack(columns, axis=-1)
 
 
 def rates_of(site: Site, source: Source, x: Floats) -> Floats:
     """The source's rate in each period, along the last axis."""
-    return np.stack([value_of(site, name, x) for name in rate_names(source)], axis=-1)
+    return _values_of(site, rate_names(source), x)
 
 
 def period_masses(site: Site, source: Source, x: Floats) -> Floats:

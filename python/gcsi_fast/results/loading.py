@@ -63,7 +63,7 @@ def _summary(folder: Path) -> tuple[dict[str, Any], tuple[Finding, ...]]:
         if (version := summary["format_version"]) > FORMAT_VERSION:
             raise InputError(
                 f"{path}: has format_version {version}, but this gcsi_fast reads up to "
-                f"{FORMAT_VERSION}; upgrade it with pip install --upgrade gcsi_fast"
+                f"{FORMAT_VERSION}; upgrade it"
             )
         if not all(isinstance(summary[key], kind) for key, kind in _NEEDED_KEYS.items()):
             raise TypeError

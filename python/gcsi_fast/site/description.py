@@ -59,8 +59,7 @@ def _without_version(data: Mapping[str, Any]) -> dict[str, Any]:
     if version > FORMAT_VERSION:
         raise EntryError(
             "format_version",
-            f"is {version}, but this gcsi_fast reads up to {FORMAT_VERSION}; "
-            "upgrade it with pip install --upgrade gcsi_fast",
+            f"is {version}, but this gcsi_fast reads up to {FORMAT_VERSION}; upgrade it",
         )
     return keys
 

@@ -110,3 +110,4 @@ def test_twin_suspects_share_the_doubt_as_the_closed_form_says():
         result.sources.probability_active, (1 + both) / (2 + both), atol=0.03
     )
     assert subjects(result, "rival_sources") == {"a", "b"}
+    assert "show a release from at least one of" in result.report()

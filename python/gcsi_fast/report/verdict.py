@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from gcsi_fast.checks.finding import in_words
+from gcsi_fast.inference.liability import masses
 from gcsi_fast.report.outcome import Outcome
 from gcsi_fast.report.suspects import Standing, Suspect, suspects_of
 from gcsi_fast.report.wording import number
@@ -20,6 +21,7 @@ CAUTIONS = {
     "outliers": "some readings are far out of line with the rest",
     "at_bound": "an estimate is pressed against the end of its range",
     "failed_runs": "some runs of the model failed",
+    "rival_sources": "the readings cannot tell some of the sources apart",
     "unseen_release": "some releases could not have shown in any well",
 }
 _MOST_ACCOUNTS = 4
@@ -82,6 +84,21 @@ def _names(suspects: list[Suspect], *standings: Standing) -> list[str]:
     return [each.name for each in suspects if each.standing in standings]
 
 
+def _rivals(suspects: list[Suspect]) -> list[str]:
+    """Undecided sources that the wells see, if it is all but certain that one of them released."""
+    outcome = suspects[0].outcome
+    seen = [
+        each
+        for each in suspects
+        if each.standing is Standing.DOUBTFUL and each.row["fraction_seen"] > 0.5
+    ]
+    if len(seen) < 2:
+        return []
+    sources = [source.name for source in outcome.site.sources]
+    mass = masses(outcome.site, outcome.draws)[:, [sources.index(each.name) for each in seen]]
+    return [each.name for each in seen] if mass.any(axis=1).mean() >= 0.95 else []
+
+
 def _headline(suspects: list[Suspect]) -> str:
     outcome = suspects[0].outcome
     if outcome.posterior is None:
@@ -94,8 +111,15 @@ def _headline(suspects: list[Suspect]) -> str:
     doubts = []
     if small := [each.name for each in suspects if each.may_be_small]:
         doubts.append(f"A small one from {in_words(small)} cannot be ruled out.")
-    if undecided := _names(suspects, Standing.DOUBTFUL):
+    rivals = _rivals(suspects)
+    if undecided := [name for name in _names(suspects, Standing.DOUBTFUL) if name not in rivals]:
         doubts.append(f"The evidence on {in_words(undecided)} is inconclusive.")
+    if rivals:
+        also = "also " if released else ""
+        shown_from = f"The readings {also}show a release from at least one of {in_words(rivals)}"
+        doubts.insert(0, f"{shown_from}, but not from which.")
+        if not released:
+            return " ".join(doubts)
     if not released:
         whom = suspects[0].name if len(suspects) == 1 else "any of the listed sources"
         return " ".join([f"The readings do not show a release from {whom}.", *doubts])

@@ -111,3 +111,13 @@ def test_twin_suspects_share_the_doubt_as_the_closed_form_says():
     )
     assert subjects(result, "rival_sources") == {"a", "b"}
     assert "show a release from at least one of" in result.report()
+
+
+def test_one_chance_detection_among_many_non_detects_is_no_misfit():
+    site = case("point-sources")[0]
+    readings = np.r_[np.zeros(50), site.readings.head]
+    readings[40] = 3.2 * 0.005
+    assert gcsi.identify(with_readings(site, readings, 3 * 0.005), posterior=False).fits
+    # Limits far above the error say nothing of it, and must not hide a reading that is far off.
+    readings[40] = 0.6
+    assert not gcsi.identify(with_readings(site, readings, 0.5), posterior=False).fits

@@ -1,6 +1,7 @@
 """The readings and their errors: as stated, or grown to match the residuals."""
 
 import dataclasses
+import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -136,20 +137,34 @@ class ErrorModel:
     def _excess_over(
         self, sigma: Floats, predicted: Floats, leverage: Floats
     ) -> list[tuple[float, float]]:
-        residuals = self.residuals(predicted) * self.stated_sigma(predicted) / sigma
+        residuals = (self.observed - predicted) / sigma
         if self.decorrelation is not None:
             residuals = self.decorrelation @ residuals
-        # A non-detect far above its prediction says nothing of the error, and would dilute it.
-        counted = ~self.censored | (self.observed < predicted + self.stated_sigma(predicted))
         sizes = []
-        for group in (counted & ~self.is_head, counted & self.is_head):
-            freedom = max(float((1 - leverage[group]).sum()), 1.0)
-            squares = residuals[group] ** 2
-            variance = squares.sum() / freedom
-            for _ in range(100 if self.heavy_tails and variance else 0):
-                variance = (5 * squares / (4 + squares / variance)).sum() / freedom + 1e-12
-            sizes.append((float(np.sqrt(variance)), freedom))
+        for group in (~self.is_head, self.is_head):
+            freedom = max(float((1 - leverage[group & ~self.censored]).sum()), 1.0)
+            below = self.censored & (residuals > 0)
+            size = self._scale(residuals[group & ~below], residuals[group & below], freedom)
+            sizes.append((size, freedom))
         return sizes
+
+    def _scale(self, residuals: Floats, margins: Floats, freedom: float) -> float:
+        """The most likely scale of the errors. `margins` are those of the non-detects whose
+        predictions are below their limits: a near one speaks for small errors, a far one is silent.
+        """
+        plain = math.sqrt((residuals**2).sum() / freedom)
+        if not plain or not (self.heavy_tails or len(margins)):
+            return plain
+        from scipy.special import ndtr
+
+        lower, upper = 1e-6 * plain, 2 * plain
+        for _ in range(30):
+            scale = math.sqrt(lower * upper)
+            squares, a = (residuals / scale) ** 2, margins / scale
+            misfit = 5 * squares / (4 + squares) if self.heavy_tails else squares
+            near = a * np.exp(-(a**2) / 2) / (math.sqrt(2 * math.pi) * ndtr(a))
+            lower, upper = (scale, upper) if misfit.sum() > freedom + near.sum() else (lower, scale)
+        return upper
 
     def grown(self, predicted: Floats, leverage: Floats) -> Self:
         """The errors that are as large as the residuals, but no smaller than stated."""

@@ -74,7 +74,7 @@ def show(result: Result, folder: Path) -> None:
     console.print(
         f"\nFits: {_yes(result.fits)} (residuals {size:.2g} times the stated error). "
         f"Converged: {_yes(result.converged)}.\n"
-        f"Wrote {folder} in {result.summary['timings']['total']:.1f} s.",
+        f"The inversion took {result.summary['timings']['total']:.1f} s. Wrote {folder}.",
         soft_wrap=True,
     )
 

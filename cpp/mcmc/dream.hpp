@@ -14,10 +14,10 @@
 
 #include "core/random.hpp"
 #include "core/space.hpp"
+#include "core/state.hpp"
 #include "mcmc/archive.hpp"
 #include "mcmc/mixture.hpp"
 #include "mcmc/moves.hpp"
-#include "mcmc/state.hpp"
 #include "mcmc/tuning.hpp"
 
 namespace gcsi {

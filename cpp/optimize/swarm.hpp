@@ -5,7 +5,7 @@
 #include <stdexcept>
 
 #include "core/random.hpp"
-#include "mcmc/state.hpp"
+#include "core/state.hpp"
 #include "optimize/optimizer.hpp"
 #include "optimize/selection.hpp"
 

@@ -1,5 +1,5 @@
-// A sampler's state as two plain arrays. Each class lists its fields once, in a `visit` method that
-// serves for both writing and reading.
+// The state of a search or a sampler as two plain arrays. Each class lists its fields once, in a
+// `visit` method that serves for both writing and reading.
 #pragma once
 
 #include <cstdint>

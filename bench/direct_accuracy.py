@@ -1,6 +1,6 @@
 """Direct inversion's error and coverage on unseen truths, and what it refuses.
 
-python bench/direct_accuracy.py [KIND ...] [--device cuda] [--set units=64 ...] [--case NAME]
+python bench/direct_accuracy.py [KIND ...] [--device cuda] [--setting units=64 ...] [--case NAME]
 """
 
 import time

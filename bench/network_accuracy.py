@@ -1,6 +1,6 @@
 """The deep surrogates as black boxes, at the papers' sample sizes, beside linear regression.
 
-python bench/network_accuracy.py [KIND ...] [--device cuda] [--set units=64 ...] [--seeds 3]
+python bench/network_accuracy.py [KIND ...] [--device cuda] [--setting units=64 ...] [--seeds 3]
 """
 
 import argparse
@@ -28,14 +28,14 @@ def options_for(kinds, description):
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("kinds", nargs="*", default=kinds, metavar="KIND", help=", ".join(kinds))
     parser.add_argument("--device", default="auto", help="for bilstm and resnet")
-    parser.add_argument("--set", action="append", default=[], metavar="NAME=VALUE")
+    parser.add_argument("--setting", action="append", default=[], metavar="NAME=VALUE")
     parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--threads", type=int, default=1)
     return parser
 
 
 def settings_for(kind, options):
-    pairs = (entry.split("=") for entry in options.set)
+    pairs = (entry.split("=") for entry in options.setting)
     settings = {name: ast.literal_eval(value) for name, value in pairs}
     return settings | ({"device": options.device} if kind in ("bilstm", "resnet") else {})
 

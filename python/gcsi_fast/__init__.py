@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from gcsi_fast.batches import batch as batch
     from gcsi_fast.batches import merge as merge
     from gcsi_fast.direct_inversion import DirectResult as DirectResult
+    from gcsi_fast.direct_inversion import Estimates as Estimates
     from gcsi_fast.direct_inversion import Inverter as Inverter
     from gcsi_fast.direct_inversion import direct as direct
     from gcsi_fast.direct_inversion import train_inverter as train_inverter
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from gcsi_fast.information import info as info
     from gcsi_fast.models import Misfit as Misfit
     from gcsi_fast.models import Model as Model
+    from gcsi_fast.preparation import SiteCheck as SiteCheck
     from gcsi_fast.preparation import check as check
     from gcsi_fast.preparation import init as init
     from gcsi_fast.regional.quality import Classified as Classified
@@ -44,6 +46,7 @@ if TYPE_CHECKING:
     from gcsi_fast.results import Result as Result
     from gcsi_fast.results import identify as identify
     from gcsi_fast.results import load_result as load_result
+    from gcsi_fast.simulators import Fields as Fields
     from gcsi_fast.simulators import FullRuns as FullRuns
     from gcsi_fast.simulators import Probes as Probes
     from gcsi_fast.simulators import Simulator as Simulator
@@ -64,6 +67,7 @@ if TYPE_CHECKING:
     from gcsi_fast.studies import Study as Study
     from gcsi_fast.studies import study as study
     from gcsi_fast.surrogates.onnx_model import OnnxModel as OnnxModel
+    from gcsi_fast.tables.monitoring import SampleTable as SampleTable
     from gcsi_fast.tables.monitoring import read_samples as read_samples
     from gcsi_fast.training import Training as Training
     from gcsi_fast.training import train as train
@@ -75,11 +79,11 @@ _EXPORTS = {
     "examples": ["example"],
     "forecasts": ["Forecast", "forecast"],
     "inference.sample": ["Samples", "sample"],
-    "preparation": ["check", "init"],
+    "preparation": ["SiteCheck", "check", "init"],
     "models": ["Misfit", "Model"],
     "surrogates.onnx_model": ["OnnxModel"],
     "results": ["Result", "identify", "load_result"],
-    "simulators": ["FullRuns", "Probes", "Simulator", "simulate"],
+    "simulators": ["Fields", "FullRuns", "Probes", "Simulator", "simulate"],
     "simulators.grid_model.export": ["export"],
     "site": [
         "Aquifer",
@@ -95,9 +99,9 @@ _EXPORTS = {
         "Zone",
         "load_site",
     ],
-    "tables.monitoring": ["read_samples"],
+    "tables.monitoring": ["SampleTable", "read_samples"],
     "training": ["Training", "train"],
-    "direct_inversion": ["DirectResult", "Inverter", "direct", "train_inverter"],
+    "direct_inversion": ["DirectResult", "Estimates", "Inverter", "direct", "train_inverter"],
     "studies": ["Study", "study"],
     "well_design": ["Design", "design"],
     "batches": ["Batch", "batch", "merge"],

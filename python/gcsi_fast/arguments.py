@@ -1,5 +1,6 @@
-"""Checks on the counts and seeds that callers give."""
+"""The counts, seeds and lists of names that callers give."""
 
+from collections.abc import Sequence
 from numbers import Integral
 
 from gcsi_fast.errors import InputError
@@ -12,3 +13,9 @@ def whole_number(name: str, value: object, least: int, most: int = 2**31) -> int
     if not (isinstance(value, Integral) and least <= int(value) <= most):
         raise InputError(f"{name} is {value!r}; give a whole number from {least:,} to {most:,}")
     return int(value)
+
+
+def split_names(names: str | Sequence[str] | None) -> list[str]:
+    """Names given as a list, or as one text with commas between them."""
+    parts = names.split(",") if isinstance(names, str) else [] if names is None else names
+    return [name for part in parts if (name := str(part).strip())]

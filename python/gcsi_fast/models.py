@@ -21,10 +21,12 @@ class Model:
 
     @property
     def inputs(self) -> int:
+        """The length of a row of parameters."""
         return self.core.inputs
 
     @property
     def outputs(self) -> int:
+        """The length of a row of predictions."""
         return self.core.outputs
 
     def __call__(self, x: ArrayLike, *, threads: int | None = None) -> Floats:
@@ -39,6 +41,7 @@ class LinearModel(Model):
 
     @property
     def rates(self) -> int:
+        """How many of the inputs, the last ones, are release rates."""
         return self.core.rates
 
     def responses(self, theta: ArrayLike, *, threads: int | None = None) -> tuple[Floats, Floats]:

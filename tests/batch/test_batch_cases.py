@@ -46,7 +46,7 @@ def test_finds_planted_values_at_any_times(site):
         "twice": pd.concat([readings(site, 3, noise=0)] * 2),
     }
     result = gcsi.batch(site, tables, **QUICK)
-    assert result.ok and list(result.estimates)[:3] == ["case", "parameter", "best_fit"]
+    assert result.reliable and list(result.estimates)[:3] == ["case", "parameter", "best_fit"]
     for number, name in enumerate(tables):
         np.testing.assert_allclose(best_fit(result, name), truth_of(number), rtol=2e-3)
     mass = result.sources.query("case == 'whole'").set_index("source").mass
@@ -71,9 +71,9 @@ def test_a_case_depends_on_nothing_but_itself(site, posterior):
 
 def test_posteriors_agree_with_identify(site, tmp_path):
     table = readings(site, 4).drop([1, 9])
-    result = gcsi.batch(site, {"x": table}, tmp_path, draws=True, threads=1)
+    result = gcsi.batch(site, {"x": table}, tmp_path, keep_draws=True, threads=1)
     single = gcsi.identify(site.with_observations(concentrations=table), threads=1)
-    assert result.ok and single.fits and single.converged
+    assert result.reliable and single.fits and single.converged
     assert list(result.estimates)[1:] == [*single.estimates, "status"]
     assert list(result.sources)[1:] == [*single.sources, "status"]
     for column in "best_fit", "mean", "lower", "upper":
@@ -123,7 +123,7 @@ def test_a_laboratorys_table_with_dates_units_non_detects_and_levels(site, tmp_p
         lines.append(cells.replace(".", ","))
     (tmp_path / "lab.csv").write_text("\n".join(lines), encoding="utf-16")
     result = gcsi.batch(site, tmp_path / "lab.csv", **QUICK)
-    assert result.ok and list(result.cases.case) == ["007"] and result.cases.readings[0] == 18
+    assert result.reliable and list(result.cases.case) == ["007"] and result.cases.readings[0] == 18
     assert "non-detect" in result.cases.notes[0]
     assert best_fit(result, "007")[0] == pytest.approx(conductivity, rel=2e-3)
 
@@ -244,7 +244,7 @@ def test_a_kind_is_trained_once_and_a_file_serves_alike(site, tmp_path):
     (file,) = tmp_path.glob("kind/batch-store/*.onnx")
     assert gcsi.batch(site, tables, surrogate=file, **QUICK).estimates.equals(trained.estimates)
     sampled = gcsi.batch(site, {"gaps": tables["gaps"]}, surrogate=file, threads=1)
-    assert sampled.ok and not sampled.cases.notes[0]
+    assert sampled.reliable and not sampled.cases.notes[0]
     assert (sampled.estimates.lower < truth_of(0)).all()
     assert (sampled.estimates.upper > truth_of(0)).all()
     other = site.replace(aquifer=site.aquifer.replace(porosity=0.3))

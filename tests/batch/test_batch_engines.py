@@ -63,7 +63,7 @@ def job(tmp_path_factory):
     site = gcsi.load_site(write_site(folder / "site"))
     tables = write_cases(site, folder / "tables", COUNT)
     readings(site, 0, times=(20, 50, 100, 150)).to_csv(tables / "other times.csv", index=False)
-    assert gcsi.batch(site, tables, folder / "one", posterior=False, threads=1).ok
+    assert gcsi.batch(site, tables, folder / "one", posterior=False, threads=1).reliable
     return site, tables, written(folder / "one")
 
 
@@ -155,7 +155,7 @@ def test_two_dask_workers_and_nothing_more_listens(job, client, tmp_path):
 
     alone = gcsi.batch(site, {"a": readings(site, 0)}, threads=2)
     sent = gcsi.batch(site, {"a": readings(site, 0)}, executor=client, progress=look)
-    assert sent.ok and sent.estimates.equals(alone.estimates)
+    assert sent.reliable and sent.estimates.equals(alone.estimates)
     assert during == before and {address.ip for address in during} == {"127.0.0.1"}
 
 

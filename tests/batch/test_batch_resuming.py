@@ -41,7 +41,7 @@ def test_a_killed_job_resumes_with_every_case_once(site, tmp_path):
     killed = subprocess.run([sys.executable, "-c", KILLED_MIDWAY, site.path, tables, out])
     assert killed.returncode
     partial = gcsi.merge(out)
-    assert 0 < partial.counts["ok"] < 16 and partial.counts["missing"] and not partial.ok
+    assert 0 < partial.counts["ok"] < 16 and partial.counts["missing"] and not partial.reliable
     resumed = gcsi.batch(site, tables, out, **QUICK)
     assert resumed.summary["cases_reused"] == 16 - partial.counts["missing"]
     assert list(resumed.cases.case) == [f"c{number}" for number in range(16)]
@@ -75,7 +75,7 @@ def test_shards_at_once_and_more_shards_than_cases(site, tables, tmp_path):
         return gcsi.batch(site, tables, tmp_path / "out", shard=(number, 13), **QUICK)
 
     with ThreadPoolExecutor(4) as pool:
-        assert all(each.ok for each in pool.map(run, range(13)))
+        assert all(each.reliable for each in pool.map(run, range(13)))
     assert gcsi.merge(tmp_path / "out").counts["ok"] == 11
 
 
@@ -98,7 +98,7 @@ def test_a_batch_is_not_taken_for_a_damaged_result(site, tables, tmp_path):
 def test_the_shared_runs_are_made_once(site, tables, tmp_path, monkeypatch):
     gcsi.batch(site, tables, tmp_path / "out", shard="1/2", **QUICK)
     monkeypatch.delattr(ResponseSurrogate, "_simulate")
-    assert gcsi.batch(site, tables, tmp_path / "out", shard="2/2", **QUICK).ok
+    assert gcsi.batch(site, tables, tmp_path / "out", shard="2/2", **QUICK).reliable
 
 
 def test_changed_tables_are_done_again_and_no_result_is_lost(site, tables, tmp_path, caplog):
@@ -121,7 +121,7 @@ def test_a_table_that_changes_during_the_job_is_not_taken_for_the_old_one(site, 
 
     cases = gcsi.batch(site, tables, tmp_path / "out", progress=meddle, **QUICK).cases
     assert list(cases.case[cases.status == "failed"]) == ["c1"]
-    assert gcsi.batch(site, tables, tmp_path / "out", **QUICK).ok
+    assert gcsi.batch(site, tables, tmp_path / "out", **QUICK).reliable
 
 
 def test_another_site_or_option_is_refused(site, tables, tmp_path):
@@ -183,7 +183,7 @@ def test_a_case_that_kills_its_workers_fails_alone(site, tables, tmp_path):
     with Fragile("c4", RuntimeError("died")) as executor:
         cases = gcsi.batch(site, tables, tmp_path / "out", executor=executor, **QUICK).cases
     assert list(cases.case[cases.status != "ok"]) == ["c4"] and "died" in cases.message[4]
-    assert gcsi.batch(site, tables, tmp_path / "out", **QUICK).ok
+    assert gcsi.batch(site, tables, tmp_path / "out", **QUICK).reliable
 
 
 def test_lost_workers_lose_no_finished_case(site, tables, tmp_path):

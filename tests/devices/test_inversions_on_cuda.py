@@ -51,7 +51,7 @@ def test_a_batch_gathers_its_cases_on_cuda_and_says_so(graphs_on_cpu, cases):
         )
         for device in ("cpu", "cuda")
     )
-    assert on_gpu.ok
+    assert on_gpu.reliable
     assert on_cpu.summary["providers"] == [devices.CPU]
     assert on_gpu.summary["providers"] == [devices.CUDA]
     assert not graphs_on_cpu

@@ -157,12 +157,13 @@ def test_type_checkers_see_every_public_name():
 
 
 def test_each_command_is_a_function_with_its_options():
-    # The engines become `executor`, and a repeated option's name is in the plural.
+    # The engines become `executor`, and an option that is repeated may be in the singular.
     for name, command in COMMANDS.items():
         parameters = inspect.signature(getattr(gcsi, name)).parameters
-        options = {each.name for each in command.params if each.param_type_name == "option"}
-        options -= {"quiet", "as_json", "mpi", "dask", "processes"}
-        assert not [each for each in options if not {each, f"{each}s"} & set(parameters)], name
+        for option in command.params:
+            own = option.opts[0].removeprefix("--").replace("-", "_")
+            if own not in ("quiet", "json", "mpi", "dask", "processes"):
+                assert own in parameters or (option.multiple and f"{own}s" in parameters), name
 
 
 def test_the_site_file_page_has_every_key():

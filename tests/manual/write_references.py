@@ -22,17 +22,17 @@ NOTICE = "<!-- Written by tests/manual/write_references.py; change the code, and
 COMMANDS = typer.main.get_command(app).commands
 #: Each page, with its commands and public names. Every one of those is here once.
 TOPICS = {
-    "site-file": "init check example load_site Site Units Grid Aquifer Zone Boundary Pump Source "
-    "Observations UserModel Range InputError",
-    "tables": "read_samples",
+    "site-file": "init check SiteCheck example load_site Site Units Grid Aquifer Zone Boundary "
+    "Pump Source Observations UserModel Range InputError",
+    "tables": "read_samples SampleTable",
     "identify": "identify load_result Result",
     "forecast": "forecast Forecast",
     "design": "design Design",
-    "solver": "simulate Simulator Probes",
+    "solver": "simulate Simulator Probes Fields",
     "modflow": "export FullRuns",
     "batch": "batch merge Batch",
     "surrogates": "train Training",
-    "direct": "direct DirectResult train_inverter Inverter",
+    "direct": "direct DirectResult train_inverter Inverter Estimates",
     "studies": "study Study",
     "optimisation": "minimize OptimizeResult latin_hypercube Model OnnxModel Misfit",
     "sampling": "sample Samples",

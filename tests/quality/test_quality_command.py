@@ -162,7 +162,7 @@ def test_a_well_sampled_again_stays_in_one_fold(samples):
 def test_counts_narrow_the_intervals_and_weights_do_not(samples):
     plain, counted, weighted = (
         quality(samples.assign(n=4), **QUICK, factors="NO3", **option).coefficients["std_error"][0]
-        for option in ({}, {"counts": "n"}, {"weights": "n"})
+        for option in ({}, {"counts": "n"}, {"row_weights": "n"})
     )
     assert counted == pytest.approx(plain / 2)
     assert weighted == pytest.approx(plain, rel=0.2)

@@ -73,7 +73,7 @@ def test_design_matrix_gaps_and_unseen_categories(tmp_path):
     new = pd.DataFrame({"d": [np.nan, 5], "g": ["z", "A"], "code": ["2", 1.0]})
     assert encoder.transform(new).tolist() == [[2, 1, 0.25, 0.25, 1], [5, 0, 1, 0, 0]]
     assert encoder.unseen(new) == {"g": ["z"]}
-    np.testing.assert_allclose(encoder.transform(train, standardize=True).std(axis=0), 1)
+    np.testing.assert_allclose(encoder.transform(train, standardise=True).std(axis=0), 1)
 
 
 @pytest.mark.parametrize(

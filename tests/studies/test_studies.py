@@ -22,7 +22,7 @@ from gcsi_fast.surrogates.kinds.kriging import Kriging
 from gcsi_fast.surrogates.runs import sample_runs
 
 SMALL = {"methods": ["linear", "kriging"], "runs": 24, "threads": 1}
-SWARM = {"population": 30, "evaluations": 6000, "threads": 1}
+SWARM = {"population": 30, "max_evaluations": 6000, "threads": 1}
 TINY = {"layers": 1, "units": 16, "epochs": 15, "learning_rate": 0.01}
 
 
@@ -168,7 +168,7 @@ def test_each_variant_is_another_network(site):
 
 def test_optimizers_get_equal_evaluations_and_reach_least_squares(linear_site, tmp_path):
     site, truth = linear_site
-    options = SWARM | {"evaluations": 6010, "surrogate": "linear", "runs": 10, "values": truth}
+    options = SWARM | {"max_evaluations": 6010, "surrogate": "linear", "runs": 10, "values": truth}
     study = gcsi.study("optimizers", site, tmp_path, seeds=3, **options)
     assert set(study.trials.evaluations) == {6000}
     model, observed = gcsi.Simulator(site), site.readings.concentration
@@ -220,7 +220,7 @@ def test_on_repeats_of_one_reading_the_answer_is_their_weighted_mean(uniform):
         values={"S.rate.1": 4},
         simulator=lambda values: np.full(50, values["S.rate.1"]),
         population=10,
-        evaluations=2000,
+        max_evaluations=2000,
         **options,
     )
     found = study.details.query("method == 'linear-pso'").estimate
@@ -260,7 +260,7 @@ def test_a_kinds_own_setting_prevails():
         ("surrogates", {"methods": ["dbn"], "settings": {"units": 0}}, "units is 0"),
         ("surrogates", {"methods": ["linear"], "seeds": 0}, "seeds is 0"),
         ("ablation", {"methods": ["kriging"]}, 'no "kriging"'),
-        ("optimizers", {"evaluations": 600}, "evaluations is 600"),
+        ("optimizers", {"max_evaluations": 600}, "max_evaluations is 600"),
         ("noise", {"levels": [0.5, 1, 2]}, "like 0.01 for 1%"),
         ("noise", {"runs": 50}, "from 200"),
     ],

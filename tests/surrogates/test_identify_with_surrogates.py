@@ -62,13 +62,13 @@ def test_a_rough_surrogate_is_replaced_and_bounds_hold_its_swarm(points):
     site, default, *_ = points
     highest = 0.8 * site.readings.concentration.max()
     options = {"surrogate": "linear", "black_box": True, "posterior": False, "iterations": 200}
-    result = gcsi.identify(site, concentration_bounds=(-np.inf, highest), **options)
+    result = gcsi.identify(site, prediction_bounds=(-np.inf, highest), **options)
     assert "surrogate_replaced" in kinds_of(result) and "linear black box" in result.report()
     np.testing.assert_allclose(result.estimates.best_fit, default.fit.x, rtol=2e-3)
     predicted = gcsi.OnnxModel(result.surrogate)([result.estimates.surrogate_best_fit])[0, :50]
     assert 0.95 * highest < predicted.max() <= highest
-    with pytest.raises(gcsi.InputError, match="widen concentration_bounds"):
-        gcsi.identify(site, concentration_bounds=(1e5, 1e6), **options)
+    with pytest.raises(gcsi.InputError, match="widen prediction_bounds"):
+        gcsi.identify(site, prediction_bounds=(1e5, 1e6), **options)
 
 
 @pytest.fixture(scope="module")
@@ -168,7 +168,7 @@ def test_with_only_rates_unknown_unit_responses_are_exact():
         ({"black_box": True}, "are for training"),
         ({"population": 500}, "are for a swarm"),
         ({"surrogate": "bpnn", "runs": 2}, "runs is 2"),
-        ({"surrogate": "bpnn", "concentration_bounds": (3, 1)}, "lower, then the upper"),
+        ({"surrogate": "bpnn", "prediction_bounds": (3, 1)}, "lower, then the upper"),
     ],
 )
 def test_bad_options(options, message):

@@ -194,7 +194,7 @@ def test_a_table_of_any_names_and_tables_that_will_not_do(site, runs, tmp_path):
 
 
 def test_the_commands_train_a_file_and_use_it_without_scikit_learn(site, tmp_path):
-    file, options = tmp_path / "s.onnx", ["--set", "units=8", "--set", "max_iter=30"]
+    file, options = tmp_path / "s.onnx", ["--setting", "units=8", "--setting", "max_iter=30"]
     ran = CliRunner().invoke(
         app, ["train", str(site.path), "--surrogate", "bpnn", *options, "--out", file]
     )

@@ -14,7 +14,7 @@ def test_cases_share_the_unit_releases(mf6, tmp_path):
     halved = table.assign(concentration=table.concentration / 2).drop([0, 5])
     tables = {"halved": halved, "whole": table}
     result = gcsi.batch(site, tables, tmp_path / "out", posterior=False, threads=2)
-    assert result.ok
+    assert result.reliable
     np.testing.assert_allclose(result.estimates.best_fit, [60, 22.5, 120, 45], rtol=0.02)
     stored = len(list(tmp_path.glob("gcsi-runs/*/finished/*.npz")))
     assert stored == result.cases.simulator_runs.sum() - 5

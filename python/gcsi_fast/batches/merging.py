@@ -43,7 +43,7 @@ class Batch:
         return dict(self.summary["cases"])
 
     @property
-    def ok(self) -> bool:
+    def reliable(self) -> bool:
         """Whether every case has a result that fits and has converged."""
         return self.counts["ok"] == sum(self.counts.values())
 

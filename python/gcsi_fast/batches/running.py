@@ -54,7 +54,7 @@ def batch(
     heads: Tables | None = None,
     folder_names: bool = False,
     posterior: bool = True,
-    draws: bool = False,
+    keep_draws: bool = False,
     simulator: str | None = None,
     surrogate: str | PathLike[str] = Options.surrogate,
     optimizer: str = Options.optimizer,
@@ -74,16 +74,16 @@ def batch(
     `tables` and `heads` are paths, folders or DataFrames: a list, a dict by case, or one with a
     `case` column. A file's case has its name, after its folder's with `folder_names`. Results are
     kept in `out` as they finish, and the same call again does only what is left. A case that
-    fails does not raise: look at the result's `ok` and `cases`.
+    fails does not raise: look at the result's `reliable` and `cases`.
 
-    `draws` keeps each posterior in a file. `shard`, like "3/10", does a part of the cases, for
+    `keep_draws` puts each posterior in a file. `shard`, like "3/10", does a part of the cases, for
     `merge` to gather. `executor` is any `concurrent.futures.Executor` or a dask client; `threads`
     is then for each case, and by default 1. The rest is as in `identify`, for each case.
     """
     started, job = time.perf_counter(), Job(seed, threads, progress, device)
     options = Options(posterior, str(surrogate), optimizer, max_steps)
     number, count = shard_of(shard)
-    _check(out, shard, simulator, posterior, draws, max_runs)
+    _check(out, shard, simulator, posterior, keep_draws, max_runs)
     engine = None if executor is None else as_executor(executor)
     written = [] if out is None else [Path(out, name) for name in earlier_files(Path(out), FILES)]
     own_site, cases = _cases(site, tables, heads, folder_names, written)
@@ -97,7 +97,7 @@ def batch(
             options,
             simulator,
             job.seed,
-            draws,
+            keep_draws,
             max_runs,
             time_limit,
             folder.absolute(),

@@ -51,11 +51,11 @@ def example(
     name: Annotated[
         str, typer.Argument(metavar="NAME", help="Such as point-sources; any other lists them all.")
     ],
-    directory: Annotated[Path, typer.Argument(metavar="DIR", help="The folder to write it in.")],
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder to write it in.")],
     quiet: Quiet = False,
 ) -> None:
     """Write out an example site, with its tables and true values."""
-    site = gcsi_fast.example(name, directory)
+    site = gcsi_fast.example(name, folder)
     if not quiet:
         typer.echo(f"Wrote {site} and its tables.")
 

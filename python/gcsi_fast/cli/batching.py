@@ -45,8 +45,8 @@ def batch(
     posterior: Annotated[
         bool, typer.Option(help="Sample each posterior, or find the best fits alone.")
     ] = True,
-    draws: Annotated[
-        bool, typer.Option("--draws", help="Keep each case's draws, in a file of its own.")
+    keep_draws: Annotated[
+        bool, typer.Option("--keep-draws", help="Keep each case's draws in a file.")
     ] = False,
     simulator: Simulator = None,
     surrogate: Annotated[
@@ -97,7 +97,7 @@ def batch(
             heads=heads or None,
             folder_names=folder_names,
             posterior=posterior,
-            draws=draws,
+            keep_draws=keep_draws,
             simulator=simulator,
             surrogate=surrogate,
             optimizer=optimizer,
@@ -140,8 +140,8 @@ def _conclude(result: "Batch", quiet: bool) -> None:
     total, is_shard = sum(result.counts.values()), "shard" in result.summary
     counts = ", ".join(f"{count:,} {status}" for status, count in result.counts.items() if count)
     where = "When every shard has ended, run gcsi merge on" if is_shard else "Wrote"
-    if not (quiet and result.ok):
+    if not (quiet and result.reliable):
         text = f"{counted(total, 'case')}: {counts or 'nothing to do'}. {where} {result.folder}."
-        typer.echo(text, err=not result.ok)
-    if not result.ok:
+        typer.echo(text, err=not result.reliable)
+    if not result.reliable:
         raise typer.Exit(UNRELIABLE)

@@ -39,7 +39,7 @@ def quality(
     limits: Annotated[
         Path | None, _option("FILE", "parameter,limit,unit,weight for the index.")
     ] = None,
-    weights: Annotated[str | None, _option("COLUMN", "Each row's relative weight.")] = None,
+    row_weights: Annotated[str | None, _option("COLUMN", "Each row's relative weight.")] = None,
     counts: Annotated[str | None, _option("COLUMN", "How many samples a row stands for.")] = None,
     balanced: Annotated[
         bool, typer.Option("--balanced", help="Choose classes as if all were equally common.")
@@ -76,7 +76,7 @@ def quality(
             categorical=categorical,
             cuts=cuts,
             limits=limits,
-            weights=weights,
+            row_weights=row_weights,
             counts=counts,
             balanced=balanced,
             folds=folds,

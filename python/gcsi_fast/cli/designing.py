@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 import gcsi_fast
+from gcsi_fast.arguments import split_names
 from gcsi_fast.cli.options import UNRELIABLE, Quiet, Seed, Store, Threads
 
 _AREA = "GeoJSON polygons, or a table x,y of corners; may be repeated."
@@ -43,9 +44,9 @@ def design(
     spacing: Annotated[
         float, typer.Option(metavar="LENGTH", help="The least distance between wells.")
     ] = 0,
-    layer: Annotated[
+    layers: Annotated[
         list[int] | None,
-        typer.Option(metavar="N", help="An allowed layer of a [model]; may be repeated."),
+        typer.Option("--layer", metavar="N", help="A [model]'s allowed layer; may be repeated."),
     ] = None,
     estimator: Annotated[
         str, typer.Option(metavar="NAME", help="auto, or nested: plain nested Monte Carlo.")
@@ -73,12 +74,12 @@ def design(
             out,
             given=given,
             target=target,
-            times=[time.strip() for each in times or () for time in each.strip(", ").split(",")],
+            times=split_names(",".join(times or ())),
             candidates=candidates,
             within=within,
             keep_out=keep_out,
             spacing=spacing,
-            layers=layer,
+            layers=layers,
             estimator=estimator,
             draws=draws,
             store=store,

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 import gcsi_fast
+from gcsi_fast.arguments import split_names
 from gcsi_fast.cli.options import UNRELIABLE, Quiet, Seed, Store, Threads
 
 
@@ -36,9 +37,9 @@ def forecast(
     points: Annotated[
         Path | None, typer.Option(metavar="FILE", help="point,x,y. Default: the wells and pumps.")
     ] = None,
-    time: Annotated[
+    times: Annotated[
         list[str] | None,
-        typer.Option("--time", metavar="TIME", help="A time to include; may be repeated."),
+        typer.Option(metavar="T,T,...", help="Dates, or times since time 0, to include."),
     ] = None,
     draws: Annotated[
         int | None, typer.Option(metavar="N", help="Of the posterior. Default: by the site's size.")
@@ -65,7 +66,7 @@ def forecast(
             sources=sources,
             change=change,
             points=points,
-            times=time or (),
+            times=split_names(",".join(times or ())),
             draws=draws,
             store=store,
             seed=seed,

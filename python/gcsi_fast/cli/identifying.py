@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 import gcsi_fast
+from gcsi_fast.arguments import split_names
 from gcsi_fast.cli.options import (
     UNRELIABLE,
     Dask,
@@ -59,9 +60,9 @@ def identify(
     iterations: Annotated[
         int | None, typer.Option(metavar="N", help="Of that swarm. Default: 1000.")
     ] = None,
-    concentration_bounds: Annotated[
+    prediction_bounds: Annotated[
         tuple[float, float] | None,
-        typer.Option(metavar="LOW HIGH", help="That swarm keeps its predictions within these."),
+        typer.Option(metavar="LOW HIGH", help="That swarm keeps its concentrations in these."),
     ] = None,
     max_steps: Annotated[
         int, typer.Option(metavar="N", help="The most steps that each chain may take.")
@@ -102,7 +103,7 @@ def identify(
             optimizer=optimizer,
             population=population,
             iterations=iterations,
-            concentration_bounds=concentration_bounds,
+            prediction_bounds=prediction_bounds,
             max_steps=max_steps,
             store=store,
             max_runs=max_runs,
@@ -169,8 +170,8 @@ def train(
             black_box=black_box,
             runs=runs,
             table=table,
-            inputs=[name.strip() for name in inputs.split(",") if name.strip()],
-            outputs=[name.strip() for name in outputs.split(",") if name.strip()],
+            inputs=split_names(inputs),
+            outputs=split_names(outputs),
             settings=parsed_settings(settings),
             simulator=simulator,
             store=store,

@@ -43,8 +43,8 @@ def vulnerability(
     ] = None,
     order_by: Annotated[str | None, _option("COLUMN", "The filter's order of rows.")] = None,
     rank: Annotated[bool, typer.Option("--rank", help="Rank the sets of factors.")] = False,
-    sets: Annotated[
-        list[str] | None, _option("A,B,...", "A set to rank; may be repeated.", "--set")
+    factor_sets: Annotated[
+        list[str] | None, _option("A,B,...", "A set to rank; may be repeated.", "--factor-set")
     ] = None,
     index: Annotated[str | None, _option("COLUMN", "An index of your own to score.")] = None,
     drastic: Annotated[
@@ -76,7 +76,7 @@ def vulnerability(
     did not converge.
     """
     options = {name: value for name, value in locals().items() if name != "quiet"}
-    options["sets"] = sets or ()
+    options["factor_sets"] = factor_sets or ()
     from gcsi_fast.cli.terminal import progress_bars
     from gcsi_fast.regional.vulnerability.assessment import PAGE
     from gcsi_fast.regional.vulnerability.verdict import verdict_of

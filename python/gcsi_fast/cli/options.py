@@ -40,7 +40,7 @@ DeviceName = Annotated[
 ]
 Settings = Annotated[
     list[str] | None,
-    typer.Option("--set", metavar="NAME=VALUE", help="A setting of the kind, such as units=30."),
+    typer.Option("--setting", metavar="NAME=VALUE", help="A setting of the kind, like units=30."),
 ]
 
 
@@ -49,7 +49,7 @@ def parsed_settings(settings: list[str] | None) -> dict[str, Any] | None:
     for setting in settings or ():
         name, equals, value = (part.strip() for part in setting.partition("="))
         if not equals:
-            raise InputError(f"--set takes NAME=VALUE, such as units=30, but got {setting!r}")
+            raise InputError(f"--setting takes NAME=VALUE, such as units=30, but got {setting!r}")
         try:
             parsed[name.replace("-", "_")] = json.loads(value.lower())
         except ValueError:

@@ -12,13 +12,13 @@ _MOST_UNKNOWNS = 60
 
 
 def init(
-    directory: Annotated[
+    folder: Annotated[
         Path, typer.Argument(metavar="[DIR]", help="The folder to write it in.")
     ] = Path(),
     quiet: Quiet = False,
 ) -> None:
     """Write a commented site file, with small tables, to start from."""
-    site = gcsi_fast.init(directory)
+    site = gcsi_fast.init(folder)
     if not quiet:
         typer.echo(f"Wrote {site} and its tables. Make them your own, then run gcsi check on it.")
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 import gcsi_fast
+from gcsi_fast.arguments import split_names
 from gcsi_fast.cli.identifying import Runs
 from gcsi_fast.cli.options import (
     UNRELIABLE,
@@ -43,7 +44,9 @@ def study(
     settings: Annotated[
         list[str] | None,
         typer.Option(
-            "--set", metavar="NAME=VALUE", help="epochs=50 for every kind, or dbn.units=64 for one."
+            "--setting",
+            metavar="NAME=VALUE",
+            help="epochs=50 for every kind, or dbn.units=64 for one.",
         ),
     ] = None,
     learns: Annotated[
@@ -56,7 +59,7 @@ def study(
         str | None, _option("KIND|FILE", "optimizers: what they search, or none. Default: bpnn.")
     ] = None,
     population: Annotated[int | None, _option("N", "optimizers, noise. Default: 500.")] = None,
-    evaluations: Annotated[
+    max_evaluations: Annotated[
         int | None, _option("N", "optimizers, noise: in each search. Default: 500000.")
     ] = None,
     values: Annotated[
@@ -99,7 +102,7 @@ def study(
             fewer=_names(fewer),
             surrogate=surrogate,
             population=population,
-            evaluations=evaluations,
+            max_evaluations=max_evaluations,
             values=values,
             levels=_fractions(levels),
             uniform=uniform,
@@ -130,7 +133,7 @@ def study(
 
 
 def _names(text: str | None) -> list[str] | None:
-    return None if text is None else [name.strip() for name in text.split(",") if name.strip()]
+    return None if text is None else split_names(text)
 
 
 def _fractions(text: str | None) -> list[float] | None:

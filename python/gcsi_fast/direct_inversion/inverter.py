@@ -81,6 +81,7 @@ class Estimates:
 
     @property
     def refused(self) -> Flags:
+        """Whether each row's readings are too unlike those of the training."""
         return ~(self.novelty <= 1)
 
 

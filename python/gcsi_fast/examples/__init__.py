@@ -14,14 +14,14 @@ def names() -> list[str]:
     return sorted(site.parent.name for site in CASES.glob("*/site.toml"))
 
 
-def example(name: str, directory: str | PathLike[str]) -> Path:
-    """Copies an example into `directory` and returns the path of its site file.
+def example(name: str, folder: str | PathLike[str]) -> Path:
+    """Copies an example into `folder` and returns the path of its site file.
 
     If a file there would be changed, nothing is written.
     """
     if name not in names():
         raise InputError(f"there is no example {quoted(name)}; use one of {listed(names())}")
-    folder = Path(directory)
+    folder = Path(folder)
     files = {folder / file.name: file.read_bytes() for file in sorted((CASES / name).iterdir())}
     try:
         new = {path: content for path, content in files.items() if not _holds(path, content)}

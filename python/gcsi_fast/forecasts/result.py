@@ -41,6 +41,7 @@ class Forecast:
 
     @property
     def reliable(self) -> bool:
+        """Whether it can be relied on; if not, its page says why."""
         return bool(self.summary["reliable"])
 
     @property

@@ -44,8 +44,8 @@ def own_answer(
         "threads": job.threads,
     }
     limits = None
-    if options.concentration_bounds:
-        lower, upper = options.concentration_bounds
+    if options.prediction_bounds:
+        lower, upper = options.prediction_bounds
         limits = np.where(errors.is_head, -np.inf, lower), np.where(errors.is_head, np.inf, upper)
     population = options.population or _POPULATION
     with job.stage("Searching all unknowns") as progress:
@@ -61,7 +61,7 @@ def own_answer(
             **shared,
         )
     if not swarm.success:
-        cure = "widen concentration_bounds" if limits else "train it again"
+        cure = "widen prediction_bounds" if limits else "train it again"
         raise InputError(f"the swarm found no values that are feasible on the surrogate; {cure}")
     figures = {"population": population, "iterations": swarm.nit, "misfit": swarm.fun}
     if not options.posterior:

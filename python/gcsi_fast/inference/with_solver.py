@@ -45,7 +45,7 @@ class Options:
     settings: Mapping[str, Any] | None = None
     population: int | None = None
     iterations: int | None = None
-    concentration_bounds: tuple[float, float] | None = None
+    prediction_bounds: tuple[float, float] | None = None
 
     def __post_init__(self) -> None:
         if (name := str(self.optimizer)) not in METHODS:
@@ -77,23 +77,23 @@ class Options:
     @property
     def has_swarm(self) -> bool:
         """Whether anything is asked of a swarm over all the unknowns."""
-        given = self.population, self.iterations, self.concentration_bounds
+        given = self.population, self.iterations, self.prediction_bounds
         return any(each is not None for each in given)
 
     def _check_swarm(self) -> None:
         if not self.names_surrogate:
             raise InputError(
-                "population, iterations and concentration_bounds are for a swarm over all the "
+                "population, iterations and prediction_bounds are for a swarm over all the "
                 "unknowns; leave them out, or choose a surrogate's kind or file"
             )
         if self.population is not None:
             whole_number("population", self.population, 2, MAX_POPULATION)
         if self.iterations is not None:
             whole_number("iterations", self.iterations, 1, MAX_ITERATIONS)
-        if (bounds := self.concentration_bounds) is not None and not (
+        if (bounds := self.prediction_bounds) is not None and not (
             np.shape(bounds) == (2,) and bounds[0] < bounds[1]
         ):
-            raise InputError(f"concentration_bounds is {bounds}; give the lower, then the upper")
+            raise InputError(f"prediction_bounds is {bounds}; give the lower, then the upper")
 
 
 @dataclass(frozen=True, eq=False)

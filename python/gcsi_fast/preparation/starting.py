@@ -9,14 +9,14 @@ from gcsi_fast.tables import write_file
 _STARTER = Path(__file__).parent / "starter"
 
 
-def init(directory: str | os.PathLike[str] = ".") -> Path:
+def init(folder: str | os.PathLike[str] = ".") -> Path:
     """Writes a commented site file with small tables, and returns its path.
 
     If any of these files is already there, nothing is written.
     """
-    files = {Path(directory, file.name): file for file in sorted(_STARTER.iterdir())}
+    files = {Path(folder, file.name): file for file in sorted(_STARTER.iterdir())}
     for path in filter(os.path.lexists, files):
         raise InputError(f"{path}: is already there; move it away, or choose another folder")
     for path, file in files.items():
         write_file(file.read_bytes(), path)
-    return Path(directory, "site.toml")
+    return Path(folder, "site.toml")

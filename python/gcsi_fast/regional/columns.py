@@ -38,12 +38,6 @@ _STAND_INS = (-99, -999, -999.9, -999.99, -9999, -9999.9, -99999, -999999)
 _EARTH_RADIUS = 6_371_000.0
 
 
-def split_names(names: str | Sequence[str] | None) -> list[str]:
-    """Names given as a list, or as one text with commas between them."""
-    parts = names.split(",") if isinstance(names, str) else [] if names is None else names
-    return [name for part in parts if (name := str(part).strip())]
-
-
 def matching(name: str, headings: Collection[str]) -> list[str]:
     """The headings that `name` means: as written or, failing that, ever more forgivingly."""
     wanted = _forms(name)

@@ -133,7 +133,7 @@ class Encoder:
         """The column that each term comes from."""
         return [factor.name for factor in self.factors for _ in factor.terms]
 
-    def transform(self, frame: pd.DataFrame, *, standardize: bool = False) -> Floats:
+    def transform(self, frame: pd.DataFrame, *, standardise: bool = False) -> Floats:
         """(rows, terms), column by column in memory. The frame's columns are in training order."""
         count = len(self.terms)
         if count > MAX_TERMS or count * len(frame) > MAX_ENTRIES:
@@ -156,7 +156,7 @@ class Encoder:
                     next(targets)[:] = np.where(gaps, share, codes == level)
             if factor.indicator:
                 next(targets)[:] = gaps
-        if standardize:
+        if standardise:
             design -= self.mean
             design /= self.scale
         return design

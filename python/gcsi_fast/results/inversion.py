@@ -41,7 +41,7 @@ def identify(
     optimizer: str = Options.optimizer,
     population: int | None = None,
     iterations: int | None = None,
-    concentration_bounds: tuple[float, float] | None = None,
+    prediction_bounds: tuple[float, float] | None = None,
     max_steps: int = Options.max_steps,
     covariance: ArrayLike | None = None,
     store: str | PathLike[str] | None = None,
@@ -61,7 +61,7 @@ def identify(
 
     `surrogate` is "polynomial", "none", a file from `train`, or a kind to train now, with
     `black_box`, `runs` and `settings` as there. A black box is searched over all the unknowns by a
-    swarm of `population`, for `iterations`, with its predictions within `concentration_bounds`.
+    swarm of `population`, for `iterations`, with its concentrations within `prediction_bounds`.
     What a kind or file says by itself is in the estimates' `surrogate_` columns. Surrogates run on
     `device`: "cpu", "cuda", or "auto" for CUDA where it is there and gains.
 
@@ -81,7 +81,7 @@ def identify(
         settings,
         population,
         iterations,
-        concentration_bounds,
+        prediction_bounds,
     )
     errors, prior = ErrorModel.of(site, covariance), checked_prior(site)
     if out is not None:

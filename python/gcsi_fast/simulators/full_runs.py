@@ -136,6 +136,7 @@ class FullRuns:
 
     @property
     def seconds_per_run(self) -> float | None:
+        """The mean of the runs timed so far; None before the first."""
         return self._ledger.seconds_per_run
 
     @property

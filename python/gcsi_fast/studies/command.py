@@ -51,7 +51,7 @@ def study(
     fewer: Sequence[str] | None = None,
     surrogate: str | PathLike[str] | None = None,
     population: int | None = None,
-    evaluations: int | None = None,
+    max_evaluations: int | None = None,
     values: Values = None,
     levels: Sequence[float] | None = None,
     uniform: bool = False,
@@ -67,7 +67,7 @@ def study(
 
     - "surrogates": kinds that learn from `runs` runs. `learns` has "black-box" or "responses".
     - "ablation": networks with `fewer` "layers" or "units", and the DBN without pre-training.
-    - "optimizers": each with a `population` and so many `evaluations` of `surrogate`, which is a
+    - "optimizers": each with a `population` and `max_evaluations` of `surrogate`, which is a
       kind, a file or "none". The true `values`, if given, score the answers.
     - "noise": "identify", pipelines like "bpnn-aha" and networks like "direct-dbn", on `draws`
       sets of readings from `values` or the prior, at `levels` of normal or `uniform` noise.
@@ -88,7 +88,7 @@ def study(
         "fewer": fewer,
         "surrogate": surrogate,
         "population": population,
-        "evaluations": evaluations,
+        "max_evaluations": max_evaluations,
         "values": values,
         "levels": levels,
         "uniform": uniform or None,

@@ -60,7 +60,7 @@ class Noise(Experiment):
         runs: int | None = None,
         settings: Settings | None = None,
         population: int = POPULATION,
-        evaluations: int = EVALUATIONS,
+        max_evaluations: int = EVALUATIONS,
         values: Values = None,
         levels: Sequence[float] = (0, 0.005, 0.01, 0.015, 0.02),
         uniform: bool = False,
@@ -80,7 +80,7 @@ class Noise(Experiment):
         self._direct = sum(name.startswith(_DIRECT) for name in self._methods)
         count = ground.run_count(runs, LEAST_RUNS) if self._direct else ground.run_count(runs)
         self.runs = count if kinds else 0
-        self.population, self.evaluations = swarm_size(population, evaluations)
+        self.population, self.evaluations = swarm_size(population, max_evaluations)
         self.truth = None if values is None else recovery.given_truth(site, values)
         usual = 1 if ground.planned else 4
         self.draws = whole_number("draws", usual if draws is None else draws, 1, _MOST_DRAWS)
@@ -93,7 +93,7 @@ class Noise(Experiment):
             "runs": self.runs or None,
             "settings": dict(settings or {}),
             "population": self.population,
-            "evaluations": self.evaluations,
+            "max_evaluations": self.evaluations,
         }
         origin = "the given values" if values is not None else "values drawn from the prior"
         shape = "uniform, up to the level" if uniform else "normal, with the level as its deviation"

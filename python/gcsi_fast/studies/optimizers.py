@@ -40,7 +40,7 @@ def swarm_size(population: int, evaluations: int) -> tuple[int, int]:
     """The population, and the evaluations rounded down to whole generations."""
     population = whole_number("population", population, 2, MAX_POPULATION)
     most = population * MAX_ITERATIONS
-    evaluations = whole_number("evaluations", evaluations, 2 * population, most)
+    evaluations = whole_number("max_evaluations", evaluations, 2 * population, most)
     return population, evaluations - evaluations % population
 
 
@@ -57,12 +57,12 @@ class Optimizers(Experiment):
         runs: int | None = None,
         settings: Settings | None = None,
         population: int = POPULATION,
-        evaluations: int = EVALUATIONS,
+        max_evaluations: int = EVALUATIONS,
         values: Values = None,
     ) -> None:
         site, name = ground.site, str(surrogate)
         self._ground, self._prior, self._errors = ground, Prior(site), ErrorModel.of(site)
-        self._population, self._evaluations = swarm_size(population, evaluations)
+        self._population, self._evaluations = swarm_size(population, max_evaluations)
         self._truth = None if values is None else recovery.given_truth(site, values)
         names = chosen("methods", methods, METHODS)
         self.entries = [{"method": each} for each in names]
@@ -89,7 +89,7 @@ class Optimizers(Experiment):
             "runs": self._runs or None,
             "settings": dict(settings or {}),
             "population": self._population,
-            "evaluations": self._evaluations,
+            "max_evaluations": self._evaluations,
             "values": self._truth,
         }
         self.description = [

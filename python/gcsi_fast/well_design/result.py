@@ -54,6 +54,7 @@ class Design:
 
     @property
     def reliable(self) -> bool:
+        """False if it builds on a result that must not be relied on."""
         return bool(self.summary["reliable"])
 
     @property

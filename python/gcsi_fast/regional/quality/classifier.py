@@ -86,6 +86,7 @@ class OrderedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self.ordered_probabilities(X)[:, np.argsort(self.order_)]
 
     def predict(self, X: Any) -> np.ndarray:
+        """Each row's class."""
         chosen = self.choose(self.ordered_probabilities(X))
         return np.asarray(self.order_[chosen])
 

@@ -9,11 +9,10 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from gcsi_fast.arguments import whole_number
+from gcsi_fast.arguments import split_names, whole_number
 from gcsi_fast.errors import InputError
 from gcsi_fast.folders import earlier_files
 from gcsi_fast.job import Job, StageProgress
-from gcsi_fast.regional.columns import split_names
 from gcsi_fast.regional.labels import beside
 from gcsi_fast.regional.quality.applying import ModelSource, classify, predictions_table
 from gcsi_fast.regional.quality.cautions import cautions_of
@@ -49,7 +48,7 @@ def quality(
     categorical: Names = None,
     cuts: Names = None,
     limits: TableSource | None = None,
-    weights: str | None = None,
+    row_weights: str | None = None,
     counts: str | None = None,
     balanced: bool = False,
     folds: int = 5,
@@ -77,7 +76,7 @@ def quality(
         factors=split_names(factors),
         categorical=split_names(categorical),
         limits=limits,
-        weights=weights,
+        row_weights=row_weights,
         counts=counts,
         groups=groups,
         coordinates=split_names(coordinates),
@@ -110,7 +109,7 @@ def _check(request: Request, method: str, *, applying: bool, balanced: bool) -> 
     given = [name for name, value in options.items() if value] + ["balanced"] * balanced
     if applying and given:
         raise InputError(f"a saved model is applied as it is; leave out {', '.join(given)}")
-    for pair in ("target", "limits"), ("weights", "counts"), ("groups", "coordinates"):
+    for pair in ("target", "limits"), ("row_weights", "counts"), ("groups", "coordinates"):
         if {*pair} <= {*given}:
             raise InputError(f"{' and '.join(pair)} do not go together; give one of them")
 
@@ -128,7 +127,7 @@ def _models(
     """All three, the chosen one first."""
     settings = {
         "class_weight": "balanced" if balanced else None,
-        "robust": bool(request.weights),
+        "robust": bool(request.row_weights),
         "random_state": job.new_seed("networks"),
         "threads": job.threads,
     }

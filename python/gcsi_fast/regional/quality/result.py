@@ -88,6 +88,7 @@ class Classified:
         return f"<Classified {self.summary['table']}: {self.summary['classes']}>"
 
     def save(self, folder: str | PathLike[str]) -> None:
+        """Writes the files. If that fails, earlier ones there stay whole."""
         with replacing(Path(folder), CLASSIFIED_FILES, CLASSIFIED_SUMMARY) as new:
             write_table(self.predictions, new / CLASSIFIED)
             write_summary(self.summary, new, CLASSIFIED_FILES, CLASSIFIED_SUMMARY)

@@ -31,7 +31,7 @@ class Request:
     factors: list[str]
     categorical: list[str]
     limits: TableSource | None
-    weights: str | None
+    row_weights: str | None
     counts: str | None
     groups: str | None
     coordinates: list[str]
@@ -68,7 +68,7 @@ class Reading:
 
 
 def read(columns: Columns, request: Request, seed: int) -> Reading:
-    roles = request.target, request.weights, request.counts
+    roles = request.target, request.row_weights, request.counts
     taken = [columns.find(name) for name in roles if name]
     rated, left_out, warnings = None, dict[str, str](), []
     factors = list(map(columns.find, request.factors))
@@ -141,7 +141,7 @@ def _shortage(classes: Classes, kept: Flags, weights: Floats, request: Request) 
 
 
 def _weights(columns: Columns, request: Request) -> Floats:
-    name = request.weights or request.counts
+    name = request.row_weights or request.counts
     if not name:
         return np.ones(len(columns))
     values = columns.numbers(name).values
@@ -152,7 +152,7 @@ def _weights(columns: Columns, request: Request) -> Floats:
     if request.counts and values.sum() > MAX_ROWS:
         raise InputError(
             f"{columns.label}: the counts add up to {values.sum():,.0f}, and the limit is "
-            f"{MAX_ROWS:,}; give them as weights"
+            f"{MAX_ROWS:,}; give them as row_weights"
         )
     return values
 
@@ -181,7 +181,7 @@ def _task(
         if factors[heading].dtype.kind == "f"
     }
     folds, holding_out = _folds(columns, request, headings, rows, codes, seed)
-    relative = weights[rows] / weights[rows].mean() if request.weights else None
+    relative = weights[rows] / weights[rows].mean() if request.row_weights else None
     return Task(
         factors,
         measures,

@@ -57,7 +57,7 @@ class SampleTable:
 
 
 def read_samples(
-    source: TableSource,
+    table: TableSource,
     analyte: str | None = None,
     *,
     unit: str = "mg/L",
@@ -73,7 +73,7 @@ def read_samples(
     The other options are the keys of the same names under a site's `[observations]`.
     """
     options = Options(analyte, columns or {}, units or {}, decimal, date_format, detection_limit)
-    found = Columns(open_table(source, "concentrations", options, sheet), options)
+    found = Columns(open_table(table, "concentrations", options, sheet), options)
     refuse_unused_names([found.table], options)
     return samples_in(found, unit, "day")
 

@@ -11,28 +11,27 @@ from typing import Self
 
 from gcsi_fast.errors import InputError
 
-SUMMARY = "summary.json"
+REPORT, SUMMARY = "report.html", "summary.json"
 
 
 class Outputs(tuple[str, ...]):
-    """The names of all the files that one command may write."""
+    """The names of all the files that one command may write, of which `summary` is the last."""
 
     command: str
+    summary: str
 
-    def __new__(cls, command: str, names: Iterable[str]) -> Self:
-        outputs = super().__new__(cls, names)
-        outputs.command = command
+    def __new__(cls, command: str, names: Iterable[str], summary: str = SUMMARY) -> Self:
+        outputs = super().__new__(cls, (*names, summary))
+        outputs.command, outputs.summary = command, summary
         return outputs
 
 
-def write_summary(
-    content: Mapping[str, object], folder: Path, names: Outputs, summary: str = SUMMARY
-) -> None:
+def write_summary(content: Mapping[str, object], folder: Path, names: Outputs) -> None:
     """Comes last, and lists those of `names` that were written, so that they can be replaced."""
-    files = [name for name in names if name == summary or (folder / name).exists()]
+    files = [name for name in names if name == names.summary or (folder / name).exists()]
     entries = {**content, "command": names.command, "files": files}
     text = json.dumps(entries, indent=2, ensure_ascii=False)
-    (folder / summary).write_text(text + "\n", encoding="utf-8")
+    (folder / names.summary).write_text(text + "\n", encoding="utf-8")
 
 
 def store_folder(store: str | PathLike[str] | None, out: str | PathLike[str] | None) -> Path:
@@ -41,18 +40,19 @@ def store_folder(store: str | PathLike[str] | None, out: str | PathLike[str] | N
     return Path(store or beside / "gcsi-runs").absolute()
 
 
-def earlier_files(folder: Path, names: Outputs, summary: str = SUMMARY) -> list[str]:
+def earlier_files(folder: Path, names: Outputs) -> list[str]:
     """Those of `names` that an earlier result wrote in `folder`.
 
     Refuses a folder that cannot be written, that holds another command's result, or in which any
     of the others is somebody's own file.
     """
     try:
-        earlier = json.loads((folder / summary).read_bytes())
+        earlier = json.loads((folder / names.summary).read_bytes())
         ours = [name for name in names if name in earlier["files"]]
     except (OSError, ValueError, KeyError, TypeError):
         ours = []
-    if ours and earlier.get("command") != names.command:
+    # A result of identify need not name its command.
+    if ours and earlier.get("command", "identify") != names.command:
         raise InputError(f"{folder}: holds another command's result; choose another folder")
     with _explained(folder):
         for name in names:
@@ -67,9 +67,9 @@ def earlier_files(folder: Path, names: Outputs, summary: str = SUMMARY) -> list[
 
 
 @contextmanager
-def replacing(folder: Path, names: Outputs, summary: str = SUMMARY) -> Iterator[Path]:
+def replacing(folder: Path, names: Outputs) -> Iterator[Path]:
     """Gives a place to write some of `names`, which then take the place of all earlier ones."""
-    earlier = earlier_files(folder, names, summary)
+    earlier, summary = earlier_files(folder, names), names.summary
     with _explained(folder):
         folder.mkdir(parents=True, exist_ok=True)
         work = Path(tempfile.mkdtemp(prefix=".writing-", dir=folder))

@@ -18,10 +18,10 @@ from gcsi_fast.batches.cases import natural_order
 from gcsi_fast.batches.records import Record, Status, csv_text
 from gcsi_fast.batches.store import FORMAT_VERSION, STORE, BatchStore, Shard
 from gcsi_fast.errors import InputError
-from gcsi_fast.folders import SUMMARY, Outputs, earlier_files, replacing, write_summary
-from gcsi_fast.tables.writing import FORMULA
+from gcsi_fast.folders import Outputs, earlier_files, replacing, write_summary
+from gcsi_fast.tables.writing import unguarded
 
-FILES = Outputs("batch", ("estimates.csv", "sources.csv", "cases.csv", SUMMARY))
+FILES = Outputs("batch", ("estimates.csv", "sources.csv", "cases.csv"))
 _TEXT_COLUMNS = ("case", "parameter", "source", "status", "message", "notes", "draws")
 _COUNTS = ("readings", "simulator_runs", "seed")
 _LISTED_TROUBLES = 20
@@ -68,7 +68,7 @@ class Batch:
 
         def typed(cells: "pd.Series[str]") -> "pd.Series[Any]":
             if cells.name in _TEXT_COLUMNS:
-                return cells.str.replace(f"^'(?={FORMULA.pattern})", "", regex=True)
+                return cells.map(unguarded)
             if cells.name in ("fits", "converged"):
                 return cells == "True"
             return cells.mask(cells == "").astype("Int64" if cells.name in _COUNTS else "float64")

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from gcsi_fast.tables.writing import FORMULA
+from gcsi_fast.tables.writing import guarded
 
 ESTIMATES = (
     *("case", "parameter", "best_fit", "mean", "lower", "upper", "sd"),
@@ -56,11 +56,6 @@ class Record:
 def csv_text(rows: Iterable[Iterable[object]]) -> str:
     """As `write_table` writes them: every digit, nothing for NaN, and no formula."""
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(map(_cell, row) for row in rows)
+    cells = ([guarded(cell) if cell == cell else None for cell in row] for row in rows)
+    csv.writer(text, lineterminator="\n").writerows(cells)
     return text.getvalue()
-
-
-def _cell(value: object) -> object:
-    if isinstance(value, str):
-        return f"'{value}" if FORMULA.match(value) else value
-    return value if value == value else None

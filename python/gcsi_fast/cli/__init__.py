@@ -20,7 +20,7 @@ from gcsi_fast.cli import (
     studying,
 )
 from gcsi_fast.cli.forecasting import forecast
-from gcsi_fast.cli.options import BAD_INPUT, Quiet, SiteFile, Threads
+from gcsi_fast.cli.options import BAD_INPUT, OutFolder, Quiet, Simulator, SiteFile, Threads, option
 from gcsi_fast.errors import InputError
 
 app = typer.Typer(
@@ -62,17 +62,9 @@ def example(
 
 def simulate(
     site: SiteFile,
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The CSV file to write.")],
-    values: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="parameter,value for every unknown.")
-    ] = None,
-    simulator: Annotated[
-        str | None,
-        typer.Option(
-            metavar="NAME",
-            help="native, modflow6 or mt3d. Default: the site's own [model], or else native.",
-        ),
-    ] = None,
+    out: Annotated[Path, option("FILE", "The CSV file to write.")],
+    values: Annotated[Path | None, option("FILE", "parameter,value for every unknown.")] = None,
+    simulator: Simulator = None,
     threads: Threads = None,
     quiet: Quiet = False,
 ) -> None:
@@ -86,10 +78,9 @@ def simulate(
 
 def export(
     site: SiteFile,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write it in.")],
+    out: OutFolder,
     values: Annotated[
-        Path | None,
-        typer.Option(metavar="PATH", help="A result folder, or parameter,value for every unknown."),
+        Path | None, option("PATH", "A result folder, or parameter,value for every unknown.")
     ] = None,
     quiet: Quiet = False,
 ) -> None:

@@ -16,6 +16,7 @@ from gcsi_fast.cli.options import (
     Simulator,
     Store,
     TimeLimit,
+    option,
 )
 
 if TYPE_CHECKING:
@@ -32,12 +33,9 @@ def batch(
             "site files.",
         ),
     ],
-    out: Annotated[
-        Path, typer.Option(metavar="DIR", help="The result folder. Reuse it to resume.")
-    ],
+    out: Annotated[Path, option("DIR", "The result folder. Reuse it to resume.")],
     heads: Annotated[
-        list[str] | None,
-        typer.Option(metavar="TABLE", help="The cases' own heads: a folder, or a case column."),
+        list[str] | None, option("TABLE", "The cases' own heads: a folder, or a case column.")
     ] = None,
     folder_names: Annotated[
         bool, typer.Option("--folder-names", help="Name each case FOLDER/FILE, not FILE.")
@@ -50,29 +48,22 @@ def batch(
     ] = False,
     simulator: Simulator = None,
     surrogate: Annotated[
-        str, typer.Option(metavar="KIND|FILE", help="As in identify; a kind is trained once.")
+        str, option("KIND|FILE", "As in identify; a kind is trained once.")
     ] = "polynomial",
-    optimizer: Annotated[str, typer.Option(metavar="NAME", help="The global search.")] = "aha",
-    max_steps: Annotated[
-        int, typer.Option(metavar="N", help="The most steps that each chain may take.")
-    ] = 50_000,
+    optimizer: Annotated[str, option("NAME", "The global search.")] = "aha",
+    max_steps: Annotated[int, option("N", "The most steps that each chain may take.")] = 50_000,
     store: Store = None,
-    max_runs: Annotated[
-        int | None, typer.Option(metavar="N", help="The most runs of MODFLOW for each case.")
-    ] = None,
+    max_runs: Annotated[int | None, option("N", "The most runs of MODFLOW for each case.")] = None,
     time_limit: TimeLimit = None,
-    shard: Annotated[
-        str | None, typer.Option(metavar="I/N", help="Do the I-th of N parts, for gcsi merge.")
-    ] = None,
+    shard: Annotated[str | None, option("I/N", "Do the I-th of N parts, for gcsi merge.")] = None,
     mpi: Mpi = False,
     dask: Dask = None,
     processes: Annotated[
-        int | None, typer.Option(metavar="N", help="Use N processes here in place of threads.")
+        int | None, option("N", "Use N processes here in place of threads.")
     ] = None,
     seed: Seed = 0,
     threads: Annotated[
-        int | None,
-        typer.Option(metavar="N", help="Default: every usable core; for each worker, 1."),
+        int | None, option("N", "Default: every usable core; for each worker, 1.")
     ] = None,
     device: DeviceName = "auto",
     quiet: Quiet = False,
@@ -85,11 +76,7 @@ def batch(
     from gcsi_fast.simulators.runs.engines import engine
 
     are_sites = all(name.lower().endswith(".toml") for name in tables)
-    with (
-        engine(mpi, dask, processes) as executor,
-        terminal.messages(quiet),
-        terminal.progress_bars(quiet) as progress,
-    ):
+    with engine(mpi, dask, processes) as executor, terminal.watched(quiet) as progress:
         result = gcsi_fast.batch(
             [site, *tables] if are_sites else site,
             None if are_sites else tables,
@@ -119,9 +106,7 @@ def merge(
     folders: Annotated[
         list[Path], typer.Argument(metavar="DIR...", help="The folders in which shards wrote.")
     ],
-    out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="For the tables. Default: the one DIR.")
-    ] = None,
+    out: Annotated[Path | None, option("DIR", "For the tables. Default: the one DIR.")] = None,
     quiet: Quiet = False,
 ) -> None:
     """Gather the shards of a batch, or what a batch has finished so far, into its tables.
@@ -132,10 +117,10 @@ def merge(
 
 
 def _conclude(result: "Batch", quiet: bool) -> None:
-    from gcsi_fast.tables import counted, quoted
+    from gcsi_fast.tables import counted, printable, quoted
 
     for each in result.summary["first_troubles"]:
-        message = "".join(filter(str.isprintable, " ".join(each["message"].split())))
+        message = printable(" ".join(each["message"].split()))
         typer.echo(f"{quoted(each['case'])}, {each['status']}: {message}", err=True)
     total, is_shard = sum(result.counts.values()), "shard" in result.summary
     counts = ", ".join(f"{count:,} {status}" for status, count in result.counts.items() if count)

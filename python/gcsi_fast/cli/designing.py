@@ -7,52 +7,39 @@ import typer
 
 import gcsi_fast
 from gcsi_fast.arguments import split_names
-from gcsi_fast.cli.options import UNRELIABLE, Quiet, Seed, Store, Threads
+from gcsi_fast.cli.options import OutFolder, Quiet, Seed, Store, Threads, option
 
 _AREA = "GeoJSON polygons, or a table x,y of corners; may be repeated."
 
 
 def design(
-    wells: Annotated[int, typer.Option(metavar="N", help="How many new wells.")],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write in.")],
+    wells: Annotated[int, option("N", "How many new wells.")],
+    out: OutFolder,
     site: Annotated[
         Path | None, typer.Argument(metavar="SITE", help="The site file; optional with --given.")
     ] = None,
     given: Annotated[
-        Path | None,
-        typer.Option(metavar="RESULT", help="Build on a folder that gcsi identify wrote."),
+        Path | None, option("RESULT", "Build on a folder that gcsi identify wrote.")
     ] = None,
-    target: Annotated[
-        str, typer.Option(metavar="NAME", help="What to find out: all, place or shares.")
-    ] = "all",
+    target: Annotated[str, option("NAME", "What to find out: all, place or shares.")] = "all",
     times: Annotated[
         list[str] | None,
-        typer.Option(
-            metavar="T,T,...", help="Dates, or times since time 0. Default: the site's rounds."
-        ),
+        option("T,T,...", "Dates, or times since time 0. Default: the site's rounds."),
     ] = None,
     candidates: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="The allowed places, x,y. Default: every active cell."),
+        Path | None, option("FILE", "The allowed places, x,y. Default: every active cell.")
     ] = None,
-    within: Annotated[
-        list[Path] | None, typer.Option(metavar="FILE", help=f"The allowed area. {_AREA}")
-    ] = None,
-    keep_out: Annotated[
-        list[Path] | None, typer.Option(metavar="FILE", help=f"A forbidden area. {_AREA}")
-    ] = None,
-    spacing: Annotated[
-        float, typer.Option(metavar="LENGTH", help="The least distance between wells.")
-    ] = 0,
+    within: Annotated[list[Path] | None, option("FILE", f"The allowed area. {_AREA}")] = None,
+    keep_out: Annotated[list[Path] | None, option("FILE", f"A forbidden area. {_AREA}")] = None,
+    spacing: Annotated[float, option("LENGTH", "The least distance between wells.")] = 0,
     layers: Annotated[
-        list[int] | None,
-        typer.Option("--layer", metavar="N", help="A [model]'s allowed layer; may be repeated."),
+        list[int] | None, option("N", "A [model]'s allowed layer; may be repeated.", "--layer")
     ] = None,
     estimator: Annotated[
-        str, typer.Option(metavar="NAME", help="auto, or nested: plain nested Monte Carlo.")
+        str, option("NAME", "auto, or nested: plain nested Monte Carlo.")
     ] = "auto",
     draws: Annotated[
-        int | None, typer.Option(metavar="N", help="Simulated truths. Default: by the site's size.")
+        int | None, option("N", "Simulated truths. Default: by the site's size.")
     ] = None,
     store: Store = None,
     seed: Seed = 0,
@@ -63,11 +50,11 @@ def design(
 
     Exits with 3 if the given result, and so the design, must not be relied on.
     """
-    from gcsi_fast.cli.terminal import messages, progress_bars
-    from gcsi_fast.well_design.result import REPORT
+    from gcsi_fast.cli import terminal
+    from gcsi_fast.folders import REPORT
     from gcsi_fast.well_design.verdict import verdict_of
 
-    with messages(quiet), progress_bars(quiet) as progress:
+    with terminal.watched(quiet) as progress:
         made = gcsi_fast.design(
             site,
             wells,
@@ -89,9 +76,7 @@ def design(
         )
     verdict = verdict_of(made)
     if not made.reliable:
-        typer.echo(f"{verdict.headline} It is written in {out}.", err=True)
-        raise typer.Exit(UNRELIABLE)
+        terminal.exit_unreliable(verdict, out)
     if not quiet:
-        points = (" ".join(filter(None, ("-", *point))) for point in verdict.points)
-        lines = [verdict.headline, *points, verdict.trust, f"Wrote {out / REPORT} and its tables."]
-        typer.echo("\n".join(lines).replace("\xa0", " "))
+        terminal.say_verdict(verdict)
+        terminal.say(f"Wrote {out / REPORT} and its tables.")

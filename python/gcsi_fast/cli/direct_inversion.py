@@ -1,13 +1,10 @@
 """`gcsi direct`."""
 
-from pathlib import Path
 from typing import Annotated
-
-import typer
 
 import gcsi_fast
 from gcsi_fast.cli.options import (
-    UNRELIABLE,
+    OutFolder,
     Quiet,
     Seed,
     Settings,
@@ -16,6 +13,7 @@ from gcsi_fast.cli.options import (
     Store,
     Threads,
     TimeLimit,
+    option,
     parsed_settings,
 )
 
@@ -24,18 +22,14 @@ _MOST_SHOWN = 40
 
 def direct(
     site: SiteFile,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write in.")],
+    out: OutFolder,
     network: Annotated[
-        str,
-        typer.Option(metavar="KIND|FILE", help="dbn, bilstm, resnet, or an earlier direct.onnx."),
+        str, option("KIND|FILE", "dbn, bilstm, resnet, or an earlier direct.onnx.")
     ] = "dbn",
     noise: Annotated[
-        float | None,
-        typer.Option(metavar="FRACTION", help="Like 0.01. Default: the site's relative_error."),
+        float | None, option("FRACTION", "Like 0.01. Default: the site's relative_error.")
     ] = None,
-    runs: Annotated[
-        int | None, typer.Option(metavar="N", help="To train and calibrate. Default: 2000.")
-    ] = None,
+    runs: Annotated[int | None, option("N", "To train and calibrate. Default: 2000.")] = None,
     settings: Settings = None,
     simulator: Simulator = None,
     store: Store = None,
@@ -49,10 +43,11 @@ def direct(
     Exits with 3 if the result is written but its answer does not fit the readings.
     """
     from gcsi_fast.cli import terminal
-    from gcsi_fast.direct_inversion.result import NETWORK, PAGE
+    from gcsi_fast.direct_inversion.result import NETWORK
     from gcsi_fast.direct_inversion.verdict import estimates_listing, verdict_of
+    from gcsi_fast.folders import REPORT
 
-    with terminal.messages(quiet), terminal.progress_bars(quiet) as progress:
+    with terminal.watched(quiet) as progress:
         result = gcsi_fast.direct(
             site,
             out,
@@ -76,8 +71,7 @@ def direct(
             for name, unit, value, interval in listing.rows
         ]
         lines += [listing.note, *(f"- {text}" for _, text in verdict.points), verdict.trust]
-        lines.append(f"Wrote {out / PAGE}. For new readings, give --network {out / NETWORK}.")
-        typer.echo("\n".join(lines).replace("\xa0", " "))
+        lines.append(f"Wrote {out / REPORT}. For new readings, give --network {out / NETWORK}.")
+        terminal.say(*lines)
     if not result.fits:
-        typer.echo(f"{verdict.headline} It is written in {out}.", err=True)
-        raise typer.Exit(UNRELIABLE)
+        terminal.exit_unreliable(verdict, out)

@@ -20,6 +20,7 @@ from gcsi_fast.cli.options import (
     Store,
     Threads,
     TimeLimit,
+    option,
     parsed_settings,
 )
 
@@ -31,46 +32,38 @@ BlackBox = Annotated[
         "--black-box", help="Learn the readings from all unknowns, not the unit responses."
     ),
 ]
-Runs = Annotated[int | None, typer.Option(metavar="N", help="The sets of values to learn from.")]
+Runs = Annotated[int | None, option("N", "The sets of values to learn from.")]
 
 
 def identify(
     site: SiteFile,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The result folder.")],
+    out: Annotated[Path, option("DIR", "The result folder.")],
     posterior: Annotated[
         bool, typer.Option(help="Sample the posterior, or find the best fit alone.")
     ] = True,
     simulator: Simulator = None,
     surrogate: Annotated[
         str,
-        typer.Option(
-            metavar="KIND|FILE",
-            help=f"polynomial; none, for the simulator itself; {_KINDS}; or a file from train.",
+        option(
+            "KIND|FILE",
+            f"polynomial; none, for the simulator itself; {_KINDS}; or a file from train.",
         ),
     ] = "polynomial",
     black_box: BlackBox = False,
     runs: Runs = None,
     settings: Settings = None,
-    optimizer: Annotated[
-        str, typer.Option(metavar="NAME", help="The global search: aha, pso or ssa.")
-    ] = "aha",
+    optimizer: Annotated[str, option("NAME", "The global search: aha, pso or ssa.")] = "aha",
     population: Annotated[
-        int | None, typer.Option(metavar="N", help="Of the swarm over all unknowns. Default: 100.")
+        int | None, option("N", "Of the swarm over all unknowns. Default: 100.")
     ] = None,
-    iterations: Annotated[
-        int | None, typer.Option(metavar="N", help="Of that swarm. Default: 1000.")
-    ] = None,
+    iterations: Annotated[int | None, option("N", "Of that swarm. Default: 1000.")] = None,
     prediction_bounds: Annotated[
         tuple[float, float] | None,
-        typer.Option(metavar="LOW HIGH", help="That swarm keeps its concentrations in these."),
+        option("LOW HIGH", "That swarm keeps its concentrations in these."),
     ] = None,
-    max_steps: Annotated[
-        int, typer.Option(metavar="N", help="The most steps that each chain may take.")
-    ] = 50_000,
+    max_steps: Annotated[int, option("N", "The most steps that each chain may take.")] = 50_000,
     store: Store = None,
-    max_runs: Annotated[
-        int | None, typer.Option(metavar="N", help="The most runs of MODFLOW to use.")
-    ] = None,
+    max_runs: Annotated[int | None, option("N", "The most runs of MODFLOW to use.")] = None,
     time_limit: TimeLimit = None,
     mpi: Mpi = False,
     dask: Dask = None,
@@ -83,14 +76,10 @@ def identify(
 
     Exits with 3 if the result is written but must not be relied on.
     """
-    from gcsi_fast.cli import terminal
+    from gcsi_fast.cli import result_tables, terminal
     from gcsi_fast.simulators.runs.engines import engine
 
-    with (
-        engine(mpi, dask) as executor,
-        terminal.messages(quiet),
-        terminal.progress_bars(quiet) as progress,
-    ):
+    with engine(mpi, dask) as executor, terminal.watched(quiet) as progress:
         result = gcsi_fast.identify(
             site,
             out,
@@ -115,8 +104,8 @@ def identify(
             progress=progress,
         )
     if not quiet:
-        terminal.show(result, out)
-    if not (result.fits and result.converged):
+        result_tables.show(result, out)
+    if not result.reliable:
         cause = "its sampling or search has not converged"
         cause = cause if result.fits else "the model does not fit the readings"
         typer.echo(f"Do not rely on the result in {out}: {cause}.", err=True)
@@ -124,27 +113,20 @@ def identify(
 
 
 def train(
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The surrogate, as one ONNX file.")],
+    out: Annotated[Path, option("FILE", "The surrogate, as one ONNX file.")],
     site: Annotated[
         Path | None, typer.Argument(metavar="[SITE]", help="The site file. Optional with --table.")
     ] = None,
-    surrogate: Annotated[str, typer.Option(metavar="KIND", help=f"{_KINDS}.")] = "kriging",
+    surrogate: Annotated[str, option("KIND", f"{_KINDS}.")] = "kriging",
     black_box: BlackBox = False,
     runs: Runs = None,
     settings: Settings = None,
     table: Annotated[
         Path | None,
-        typer.Option(
-            metavar="FILE",
-            help="Runs made elsewhere: a column for each unknown and reading, like W1@365.",
-        ),
+        option("FILE", "Runs made elsewhere: a column for each unknown and reading, like W1@365."),
     ] = None,
-    inputs: Annotated[
-        str, typer.Option(metavar="A,B,...", help="The table's inputs, if there is no site.")
-    ] = "",
-    outputs: Annotated[
-        str, typer.Option(metavar="A,B,...", help="The table's outputs, if there is no site.")
-    ] = "",
+    inputs: Annotated[str, option("A,B,...", "The table's inputs, if there is no site.")] = "",
+    outputs: Annotated[str, option("A,B,...", "The table's outputs, if there is no site.")] = "",
     simulator: Simulator = None,
     store: Store = None,
     time_limit: TimeLimit = None,
@@ -158,11 +140,7 @@ def train(
     from gcsi_fast.cli import terminal, training_scores
     from gcsi_fast.simulators.runs.engines import engine
 
-    with (
-        engine(mpi, dask) as executor,
-        terminal.messages(quiet),
-        terminal.progress_bars(quiet) as progress,
-    ):
+    with engine(mpi, dask) as executor, terminal.watched(quiet) as progress:
         training = gcsi_fast.train(
             site,
             out,

@@ -10,37 +10,34 @@ from gcsi_fast.errors import InputError
 
 BAD_INPUT, UNRELIABLE = 2, 3
 
+
+def option(metavar: str, text: str, *flags: str) -> Any:
+    return typer.Option(*flags, metavar=metavar, help=text)
+
+
+OutFolder = Annotated[Path, option("DIR", "The folder to write in.")]
 SiteFile = Annotated[Path, typer.Argument(metavar="SITE", help="The site file.")]
-Seed = Annotated[int, typer.Option(metavar="N", help="One seed gives one result.")]
-Threads = Annotated[int | None, typer.Option(metavar="N", help="Default: every usable core.")]
+Seed = Annotated[int, option("N", "One seed gives one result.")]
+Threads = Annotated[int | None, option("N", "Default: every usable core.")]
 Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Print only errors and warnings.")]
 Store = Annotated[
-    Path | None,
-    typer.Option(metavar="DIR", help="Keeps MODFLOW's runs. Default: gcsi-runs beside --out."),
+    Path | None, option("DIR", "Keeps MODFLOW's runs. Default: gcsi-runs beside --out.")
 ]
 Simulator = Annotated[
-    str | None,
-    typer.Option(metavar="NAME", help="native, modflow6 or mt3d. Default: the site's own."),
+    str | None, option("NAME", "native, modflow6 or mt3d. Default: the site's own.")
 ]
-TimeLimit = Annotated[
-    float | None, typer.Option(metavar="SECONDS", help="For each run of MODFLOW.")
-]
+TimeLimit = Annotated[float | None, option("SECONDS", "For each run of MODFLOW.")]
 Mpi = Annotated[
     bool, typer.Option("--mpi", help="Under mpiexec: the first rank hands work to the others.")
 ]
 Dask = Annotated[
-    str | None,
-    typer.Option(metavar="SCHEDULER", help="The address or file of a running dask scheduler."),
+    str | None, option("SCHEDULER", "The address or file of a running dask scheduler.")
 ]
 DeviceName = Annotated[
-    str,
-    typer.Option(
-        metavar="auto|cpu|cuda", help="Where surrogates run. auto takes CUDA where it gains."
-    ),
+    str, option("auto|cpu|cuda", "Where surrogates run. auto takes CUDA where it gains.")
 ]
 Settings = Annotated[
-    list[str] | None,
-    typer.Option("--setting", metavar="NAME=VALUE", help="A setting of the kind, like units=30."),
+    list[str] | None, option("NAME=VALUE", "A setting of the kind, like units=30.", "--setting")
 ]
 
 

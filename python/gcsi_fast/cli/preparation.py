@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import gcsi_fast
-from gcsi_fast.cli.options import Quiet
+from gcsi_fast.cli.options import Quiet, SiteFile, option
 
 _MOST_UNKNOWNS = 60
 
@@ -24,16 +24,15 @@ def init(
 
 
 def check(
-    site: Annotated[Path, typer.Argument(metavar="SITE", help="The site file.")],
+    site: SiteFile,
     out: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="FILE", help="The map: .png, .svg or .pdf. Default: ./<site>-check.png."
-        ),
+        Path | None, option("FILE", "The map: .png, .svg or .pdf. Default: ./<site>-check.png.")
     ] = None,
     quiet: Quiet = False,
 ) -> None:
     """Show what was read and what is unknown, and draw a map, without running anything."""
+    from gcsi_fast.cli import terminal
+
     out = out or Path(f"{site.stem}-check.png")
     found = gcsi_fast.check(site, out)
     if quiet:
@@ -50,6 +49,4 @@ def check(
         (f"Unknown ({len(found.unknowns):,})", rows),
     ):
         lines += ["", heading, *(f"  {item}" for item in items)] if items else []
-    for line in *lines, "", f"Wrote the map to {out}.":
-        # Users' text must not steer the terminal.
-        typer.echo("".join(filter(str.isprintable, line)).rstrip())
+    terminal.say(*map(str.rstrip, lines), "", f"Wrote the map to {out}.")

@@ -1,7 +1,7 @@
 """`gcsi study`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -10,6 +10,7 @@ from gcsi_fast.arguments import split_names
 from gcsi_fast.cli.identifying import Runs
 from gcsi_fast.cli.options import (
     UNRELIABLE,
+    OutFolder,
     Quiet,
     Seed,
     Simulator,
@@ -17,13 +18,10 @@ from gcsi_fast.cli.options import (
     Store,
     Threads,
     TimeLimit,
+    option,
     parsed_settings,
 )
 from gcsi_fast.errors import InputError
-
-
-def _option(metavar: str, text: str) -> Any:
-    return typer.Option(metavar=metavar, help=text)
 
 
 def study(
@@ -31,48 +29,44 @@ def study(
         str, typer.Argument(metavar="STUDY", help="surrogates, optimizers, noise or ablation.")
     ],
     site: SiteFile,
-    out: Annotated[Path, _option("DIR", "The folder to write in.")],
+    out: OutFolder,
     methods: Annotated[
         str | None,
-        _option(
+        option(
             "A,B,...",
             "Like bpnn,kriging or aha,pso; for noise, like identify,bpnn-aha,direct-dbn.",
         ),
     ] = None,
-    seeds: Annotated[int | None, _option("N", "How many. Default: 3; optimizers, 30.")] = None,
+    seeds: Annotated[int | None, option("N", "How many. Default: 3; optimizers, 30.")] = None,
     runs: Runs = None,
     settings: Annotated[
         list[str] | None,
-        typer.Option(
-            "--setting",
-            metavar="NAME=VALUE",
-            help="epochs=50 for every kind, or dbn.units=64 for one.",
-        ),
+        option("NAME=VALUE", "epochs=50 for every kind, or dbn.units=64 for one.", "--setting"),
     ] = None,
     learns: Annotated[
-        str | None, _option("A,B", "surrogates: black-box, responses. Default: both.")
+        str | None, option("A,B", "surrogates: black-box, responses. Default: both.")
     ] = None,
     fewer: Annotated[
-        str | None, _option("A,B", "ablation: layers, units. Default: as in the DBN paper.")
+        str | None, option("A,B", "ablation: layers, units. Default: as in the DBN paper.")
     ] = None,
     surrogate: Annotated[
-        str | None, _option("KIND|FILE", "optimizers: what they search, or none. Default: bpnn.")
+        str | None, option("KIND|FILE", "optimizers: what they search, or none. Default: bpnn.")
     ] = None,
-    population: Annotated[int | None, _option("N", "optimizers, noise. Default: 500.")] = None,
+    population: Annotated[int | None, option("N", "optimizers, noise. Default: 500.")] = None,
     max_evaluations: Annotated[
-        int | None, _option("N", "optimizers, noise: in each search. Default: 500000.")
+        int | None, option("N", "optimizers, noise: in each search. Default: 500000.")
     ] = None,
     values: Annotated[
-        Path | None, _option("FILE", "optimizers, noise: the truth, as parameter,value.")
+        Path | None, option("FILE", "optimizers, noise: the truth, as parameter,value.")
     ] = None,
     levels: Annotated[
-        str | None, _option("A,B,...", "noise: fractions. Default: 0,0.005,0.01,0.015,0.02.")
+        str | None, option("A,B,...", "noise: fractions. Default: 0,0.005,0.01,0.015,0.02.")
     ] = None,
     uniform: Annotated[
         bool, typer.Option("--uniform", help="noise: uniform as in the AHA paper, not normal.")
     ] = False,
     draws: Annotated[
-        int | None, _option("N", "noise: sets of readings a seed. Default: 4; on MODFLOW, 1.")
+        int | None, option("N", "noise: sets of readings a seed. Default: 4; on MODFLOW, 1.")
     ] = None,
     simulator: Simulator = None,
     store: Store = None,
@@ -86,10 +80,10 @@ def study(
     If it is interrupted, the same command continues it. Exits with 3 if a method failed.
     """
     from gcsi_fast.cli import terminal
+    from gcsi_fast.folders import REPORT
     from gcsi_fast.studies.page import comparison_listing, verdict_of
-    from gcsi_fast.studies.result import PAGE
 
-    with terminal.messages(quiet), terminal.progress_bars(quiet) as progress:
+    with terminal.watched(quiet) as progress:
         result = gcsi_fast.study(
             name,
             site,
@@ -126,7 +120,7 @@ def study(
             *(f"{lead} {text}".strip() for lead, text in verdict.points),
             verdict.headline,
         ]
-        typer.echo("\n".join(["", *lines, f"Wrote {out / PAGE}."]).replace("\xa0", " "))
+        terminal.say("", *lines, f"Wrote {out / REPORT}.")
     if result.summary["failures"]:
         typer.echo(f"Some methods failed. The rest of the study is written in {out}.", err=True)
         raise typer.Exit(UNRELIABLE)

@@ -4,9 +4,10 @@ import math
 from pathlib import Path
 
 from rich import box
-from rich.console import Console
 from rich.table import Column, Table
 
+from gcsi_fast.cli.terminal import plain_console
+from gcsi_fast.tables import printable
 from gcsi_fast.training import Training
 
 _HEADINGS = {
@@ -19,8 +20,7 @@ _HEADINGS = {
 
 
 def show(training: Training, out: Path) -> None:
-    # Names are users' text, in which brackets and colons mean nothing.
-    console = Console(markup=False, emoji=False, highlight=False)
+    console = plain_console()
     recipe = training.surrogate.recipe
     console.print(
         f"{recipe.kind}, {'as a black box' if recipe.black_box else 'on the unit responses'}, from "
@@ -42,7 +42,7 @@ def show(training: Training, out: Path) -> None:
                 "-" if math.isnan(row[key]) else format(row[key], form)
                 for key, (_, form) in _HEADINGS.items()
             )
-            well = "".join(filter(str.isprintable, row["well"]))
+            well = printable(row["well"])
             table.add_row("(heads)" if row["quantity"] == "head" else well or "(pooled)", *cells)
         console.print("", table)
     console.print(f"\nWrote {out}.", soft_wrap=True)

@@ -8,17 +8,18 @@ from typing import Any
 import pandas as pd
 
 from gcsi_fast.direct_inversion.inverter import Inverter
-from gcsi_fast.folders import SUMMARY, Outputs, replacing, write_summary
+from gcsi_fast.folders import REPORT, Outputs, replacing, write_summary
+from gcsi_fast.report.blocks import Reported
 from gcsi_fast.site import Site
 from gcsi_fast.tables import write_table
 
 FORMAT_VERSION = 1
-PAGE, NETWORK = "report.html", "direct.onnx"
-FILES = Outputs("direct", ("estimates.csv", "fit.csv", NETWORK, PAGE, SUMMARY))
+NETWORK = "direct.onnx"
+FILES = Outputs("direct", ("estimates.csv", "fit.csv", NETWORK, REPORT))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class DirectResult:
+class DirectResult(Reported):
     """Each table is as in the file of its name. `inverter` serves further readings."""
 
     site: Site
@@ -40,11 +41,7 @@ class DirectResult:
     def __repr__(self) -> str:
         return f"<DirectResult of {self.site.label}: {self.inverter.kind}, fits={self.fits}>"
 
-    def _repr_html_(self) -> str:
-        return self.report(whole_page=False)
-
-    def report(self, whole_page: bool = True) -> str:
-        """The text of report.html."""
+    def _page(self, whole_page: bool) -> str:
         from gcsi_fast.direct_inversion.page import direct_page
 
         return direct_page(self, whole_page)
@@ -55,5 +52,5 @@ class DirectResult:
             write_table(self.estimates, new / "estimates.csv")
             write_table(self.fit, new / "fit.csv")
             (new / NETWORK).write_bytes(self.inverter.content)
-            (new / PAGE).write_text(self.report(), encoding="utf-8")
+            (new / REPORT).write_text(self.report(), encoding="utf-8")
             write_summary(self.summary, new, FILES)

@@ -13,7 +13,7 @@ from gcsi_fast.arguments import whole_number
 from gcsi_fast.errors import InputError
 from gcsi_fast.folders import earlier_files, store_folder
 from gcsi_fast.forecasts.points import points_of
-from gcsi_fast.forecasts.result import FILES, FORMAT_VERSION, SUMMARY, Forecast
+from gcsi_fast.forecasts.result import FILES, FORMAT_VERSION, Forecast
 from gcsi_fast.forecasts.runs import exceedance_map, model_curves, solver_curves
 from gcsi_fast.forecasts.scenario import SCENARIOS, scenario_of
 from gcsi_fast.forecasts.tables import arrivals_table, concentrations_table
@@ -84,7 +84,7 @@ def forecast(
     end, places = float(moments[-1]), points_of(result, points)
     count = _draw_count(result, draws, len(places) * len(moments))
     if out is not None:
-        earlier_files(Path(out), FILES, SUMMARY)
+        earlier_files(Path(out), FILES)
 
     x = result.draws[job.random("forecast").choice(len(result.draws), count, replace=False)]
     scenario = scenario_of(site, x, sources == "continuing", switch, end)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from gcsi_fast.forecasts.result import Forecast
 
 
-def forecast_page(forecast: "Forecast", whole_page: bool = True) -> str:
+def forecast_page(forecast: "Forecast", whole_page: bool) -> str:
     site, options = forecast.result.site, forecast.summary["options"]
     sections: dict[str, list[Block]] = {
         "Concentrations": [_peaks(forecast)],

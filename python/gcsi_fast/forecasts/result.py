@@ -10,8 +10,9 @@ import pandas as pd
 
 from gcsi_fast.errors import InputError
 from gcsi_fast.folders import Outputs, replacing, write_summary
+from gcsi_fast.report.blocks import Reported
 from gcsi_fast.results.result import Result, chosen
-from gcsi_fast.tables import write_table
+from gcsi_fast.tables import write_tables_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -24,12 +25,12 @@ _TABLES = {
     "exceedance": "exceedance-map.csv",
 }
 # No name is a result's too, so that both can share a folder.
-PAGE, SUMMARY = "forecast.html", "forecast.json"
-FILES = Outputs("forecast", (*_TABLES.values(), PAGE, SUMMARY))
+REPORT = "forecast.html"
+FILES = Outputs("forecast", (*_TABLES.values(), REPORT), "forecast.json")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Forecast:
+class Forecast(Reported):
     """`arrivals` and `exceedance`, the map, need a limit; the map also the built-in solver."""
 
     result: Result
@@ -56,25 +57,17 @@ class Forecast:
             f"<Forecast of {self.result.site.label}: sources {sources}, reliable={self.reliable}>"
         )
 
-    def _repr_html_(self) -> str:
+    def _page(self, whole_page: bool) -> str:
         from gcsi_fast.forecasts.page import forecast_page
 
-        return forecast_page(self, whole_page=False)
-
-    def report(self) -> str:
-        """The text of forecast.html."""
-        from gcsi_fast.forecasts.page import forecast_page
-
-        return forecast_page(self)
+        return forecast_page(self, whole_page)
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Writes the files. If that fails, an earlier forecast there stays whole."""
-        with replacing(Path(folder), FILES, SUMMARY) as new:
-            for attribute, name in _TABLES.items():
-                if (table := getattr(self, attribute)) is not None:
-                    write_table(table, new / name)
-            (new / PAGE).write_text(self.report(), encoding="utf-8")
-            write_summary(self.summary, new, FILES, SUMMARY)
+        with replacing(Path(folder), FILES) as new:
+            write_tables_of(self, _TABLES, new)
+            (new / REPORT).write_text(self.report(), encoding="utf-8")
+            write_summary(self.summary, new, FILES)
 
     def plot_concentrations(self, points: Sequence[str] | None = None) -> "Figure":
         """The forecast at each point through time, with its band."""

@@ -1,6 +1,7 @@
 """The parts of a page. They hold plain text, which the templates escape."""
 
 import functools
+from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar, Literal
@@ -53,6 +54,20 @@ class Verdict:
     trust: str
 
 
+class Reported(ABC):
+    """A result with a page, which a notebook shows too."""
+
+    @abstractmethod
+    def _page(self, whole_page: bool) -> str: ...
+
+    def _repr_html_(self) -> str:
+        return self._page(whole_page=False)
+
+    def report(self) -> str:
+        """The text of its HTML page."""
+        return self._page(whole_page=True)
+
+
 @functools.cache
 def _templates() -> "jinja2.Environment":
     import jinja2
@@ -73,7 +88,7 @@ def render(
     facts: str,
     verdict: Verdict,
     sections: Mapping[str, Sequence[Block]],
-    whole_page: bool = True,
+    whole_page: bool,
 ) -> str:
     """A page, or a part of one for a notebook. Sections without blocks are left out."""
     template = _templates().get_template("page.html" if whole_page else "article.html")

@@ -10,7 +10,7 @@ from gcsi_fast.report.suspects import Standing, suspects_of
 from gcsi_fast.report.verdict import verdict_of
 from gcsi_fast.report.wording import moment
 from gcsi_fast.site import Site
-from gcsi_fast.tables import counted
+from gcsi_fast.tables import counted, printable
 
 _MOST_PLACE_MAPS = 6
 
@@ -51,7 +51,7 @@ def notebook_view(outcome: Outcome) -> str:
 
 
 def title_of(site: Site) -> str:
-    return "".join(filter(str.isprintable, " ".join(site.title.split()))) or "Untitled site"
+    return printable(" ".join(site.title.split())) or "Untitled site"
 
 
 def _rendered(outcome: Outcome, sections: dict[str, list[Block]], whole_page: bool = True) -> str:

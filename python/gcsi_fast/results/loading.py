@@ -14,7 +14,7 @@ from gcsi_fast.folders import SUMMARY
 from gcsi_fast.results.checksums import checksum
 from gcsi_fast.results.result import FILES, FORMAT_VERSION, POSTERIOR, SURROGATE, TABLES, Result
 from gcsi_fast.site import SITE_FILES, load_site
-from gcsi_fast.tables.writing import FORMULA
+from gcsi_fast.tables.writing import unguarded
 from gcsi_fast.threads import borrowing_settings
 
 _CURE = "restore it from a copy, or run gcsi identify again"
@@ -115,11 +115,7 @@ def _table(path: Path) -> pd.DataFrame:
     # A well may be called NA or 007.
     return pd.read_csv(
         path,
-        converters=dict.fromkeys(_NAME_COLUMNS, _unguarded),
+        converters=dict.fromkeys(_NAME_COLUMNS, unguarded),
         keep_default_na=False,
         na_values=[""],
     )
-
-
-def _unguarded(cell: str) -> str:
-    return cell.removeprefix("'") if FORMULA.match(cell) else cell

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gcsi_fast.errors import InputError
-from gcsi_fast.folders import SUMMARY, Outputs, replacing, write_summary
+from gcsi_fast.folders import REPORT, Outputs, replacing, write_summary
 from gcsi_fast.report.outcome import Outcome
 from gcsi_fast.results.checksums import checksum
 from gcsi_fast.site import SITE_FILES, write_site
-from gcsi_fast.tables import quoted, suggestion, write_table
+from gcsi_fast.tables import quoted, suggestion, write_tables_of
 from gcsi_fast.threads import borrowing_settings
 
 if TYPE_CHECKING:
@@ -27,8 +27,8 @@ TABLES = {
     "attribution": "attribution.csv",
     "places": "places.csv",
 }
-POSTERIOR, SURROGATE, REPORT = "posterior.nc", "surrogate.onnx", "report.html"
-FILES = Outputs("identify", (*TABLES.values(), POSTERIOR, SURROGATE, REPORT, *SITE_FILES, SUMMARY))
+POSTERIOR, SURROGATE = "posterior.nc", "surrogate.onnx"
+FILES = Outputs("identify", (*TABLES.values(), POSTERIOR, SURROGATE, REPORT, *SITE_FILES))
 
 
 class Result(Outcome):
@@ -53,9 +53,7 @@ class Result(Outcome):
     def save(self, folder: str | PathLike[str]) -> None:
         """Writes the result folder. If that fails, an earlier result there stays whole."""
         with replacing(Path(folder), FILES) as new:
-            for attribute, name in TABLES.items():
-                if (table := getattr(self, attribute)) is not None:
-                    write_table(table, new / name)
+            write_tables_of(self, TABLES, new)
             if self.posterior is not None:
                 self.posterior.to_netcdf(new / POSTERIOR, engine="h5netcdf")
             if self.surrogate is not None:

@@ -10,21 +10,19 @@ from typing import Any, Self
 
 import pandas as pd
 
-from gcsi_fast.folders import SUMMARY, Outputs, earlier_files, replacing, write_summary
-from gcsi_fast.report.blocks import Picture
+from gcsi_fast.folders import REPORT, SUMMARY, Outputs, earlier_files, replacing, write_summary
+from gcsi_fast.report.blocks import Picture, Reported
 from gcsi_fast.results.summary import as_stored
 from gcsi_fast.site import Site
 from gcsi_fast.studies.experiment import Experiment
 from gcsi_fast.studies.ranking import compared
-from gcsi_fast.tables import write_table
+from gcsi_fast.tables import write_tables_of
 
 FORMAT_VERSION = 1
-PAGE, _FINISHED = "report.html", "finished.json"
-_TABLES = ("trials", "comparison", "pairs", "details")
+_FINISHED = "finished.json"
+_TABLES = {name: f"{name}.csv" for name in ("trials", "comparison", "pairs", "details")}
 _PICTURES = ("comparison.png", "curves.png")
-FILES = Outputs(
-    "study", (*(f"{name}.csv" for name in _TABLES), *_PICTURES, PAGE, _FINISHED, SUMMARY)
-)
+FILES = Outputs("study", (*_TABLES.values(), *_PICTURES, REPORT, _FINISHED))
 
 #: One trial, as JSON holds it: `labels`, `figures`, `details` by column, and `failure`.
 Record = dict[str, Any]
@@ -58,7 +56,7 @@ def finished_trials(folder: Path, summary: dict[str, Any]) -> list[Record]:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Study:
+class Study(Reported):
     """Each table is as in the file of its name."""
 
     site: Site
@@ -103,27 +101,21 @@ class Study:
     def __repr__(self) -> str:
         return f"<Study of {self.site.label}: {self.summary['study']}, {len(self.trials)} trials>"
 
-    def _repr_html_(self) -> str:
-        return self.report(whole_page=False)
-
-    def report(self, whole_page: bool = True) -> str:
-        """The text of report.html."""
+    def _page(self, whole_page: bool) -> str:
         from gcsi_fast.studies.page import study_page
 
         return study_page(self, whole_page)
 
     def save(self, folder: str | PathLike[str], *, tables_only: bool = False) -> None:
         """Writes the files. If that fails, an earlier result there stays whole."""
-        earlier_summary(Path(folder))
         with replacing(Path(folder), FILES) as new:
-            for name in _TABLES:
-                write_table(getattr(self, name), new / f"{name}.csv")
+            write_tables_of(self, _TABLES, new)
             if not tables_only:
                 from gcsi_fast.studies.charts import save_figure
 
                 for name, picture in self.pictures.items():
                     save_figure(picture.figure, new / name)
-                (new / PAGE).write_text(self.report(), encoding="utf-8")
+                (new / REPORT).write_text(self.report(), encoding="utf-8")
             if tables_only or not self.summary["complete"]:
                 (new / _FINISHED).write_text(json.dumps(self.records), encoding="utf-8")
             write_summary(self.summary, new, FILES)

@@ -4,8 +4,8 @@ from gcsi_fast.tables.dates import read_dates
 from gcsi_fast.tables.files import read_text, write_file
 from gcsi_fast.tables.reading import TableSource, read_table
 from gcsi_fast.tables.table import Table
-from gcsi_fast.tables.wording import AmbiguityError, counted, listed, quoted, suggestion
-from gcsi_fast.tables.writing import write_table
+from gcsi_fast.tables.wording import AmbiguityError, counted, listed, printable, quoted, suggestion
+from gcsi_fast.tables.writing import write_table, write_tables_of
 
 __all__ = [
     "AmbiguityError",
@@ -13,6 +13,7 @@ __all__ = [
     "TableSource",
     "counted",
     "listed",
+    "printable",
     "quoted",
     "read_dates",
     "read_table",
@@ -20,4 +21,5 @@ __all__ = [
     "suggestion",
     "write_file",
     "write_table",
+    "write_tables_of",
 ]

@@ -22,7 +22,7 @@ from gcsi_fast.errors import InputError
 from gcsi_fast.tables.files import read_bytes, read_text
 from gcsi_fast.tables.grid import Grid, Row
 from gcsi_fast.tables.numbers import StoredNumber
-from gcsi_fast.tables.writing import FORMULA
+from gcsi_fast.tables.writing import unguarded
 
 MAX_ROWS = 1_000_000
 MAX_COLUMNS = 1_000
@@ -120,7 +120,7 @@ def _trimmed(cell: str) -> str:
     cell = cell.strip()
     if not cell.isascii():
         cell = _INVISIBLE.sub("", cell).strip()
-    return cell[1:] if cell[:1] == "'" and FORMULA.match(cell) else cell
+    return unguarded(cell) if cell[:1] == "'" else cell
 
 
 def _workbook_sheets(content: bytes, label: str) -> list[Sheet]:

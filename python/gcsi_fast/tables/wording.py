@@ -17,6 +17,11 @@ def quoted(text: str) -> str:
     return json.dumps(shown, ensure_ascii=not shown.isprintable())
 
 
+def printable(text: str) -> str:
+    """Without the control characters by which users' text could steer a terminal."""
+    return "".join(filter(str.isprintable, text))
+
+
 def listed(names: Iterable[str]) -> str:
     """The first few names, quoted."""
     first = [quoted(name) for name in islice(names, _LONGEST_LIST + 1)]

@@ -18,7 +18,7 @@ _ONE_AT_A_TIME = (
 )
 
 
-def design_page(design: "Design", whole_page: bool = True) -> str:
+def design_page(design: "Design", whole_page: bool) -> str:
     summary = design.summary
     sections: dict[str, list[Block]] = {"Where to drill": [_new_wells(design)]}
     if whole_page:

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 import shapely
 
-from gcsi_fast.folders import SUMMARY, Outputs, replacing, write_summary
+from gcsi_fast.folders import REPORT, Outputs, replacing, write_summary
+from gcsi_fast.report.blocks import Reported
 from gcsi_fast.site import Site
-from gcsi_fast.tables import write_table
+from gcsi_fast.tables import write_tables_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -24,12 +25,12 @@ _TABLES = {
     "existing_wells": "existing-wells.csv",
     "rounds": "rounds.csv",
 }
-GEOJSON, REPORT = "wells.geojson", "report.html"
-FILES = Outputs("design", (*_TABLES.values(), GEOJSON, REPORT, SUMMARY))
+GEOJSON = "wells.geojson"
+FILES = Outputs("design", (*_TABLES.values(), GEOJSON, REPORT))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Design:
+class Design(Reported):
     """Each table is as in the file of its name. Information is in nats."""
 
     site: Site
@@ -73,23 +74,15 @@ class Design:
     def __repr__(self) -> str:
         return f"<Design for {self.site.label}: wells={len(self.wells)}, gain={self.gain:.3g} nats>"
 
-    def _repr_html_(self) -> str:
+    def _page(self, whole_page: bool) -> str:
         from gcsi_fast.well_design.page import design_page
 
-        return design_page(self, whole_page=False)
-
-    def report(self) -> str:
-        """The text of report.html."""
-        from gcsi_fast.well_design.page import design_page
-
-        return design_page(self)
+        return design_page(self, whole_page)
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Writes the files. If that fails, an earlier design there stays whole."""
         with replacing(Path(folder), FILES) as new:
-            for attribute, name in _TABLES.items():
-                if (table := getattr(self, attribute)) is not None:
-                    write_table(table, new / name)
+            write_tables_of(self, _TABLES, new)
             features = json.dumps(self.__geo_interface__, indent=2, ensure_ascii=False)
             (new / GEOJSON).write_text(features + "\n", encoding="utf-8")
             (new / REPORT).write_text(self.report(), encoding="utf-8")

@@ -21,7 +21,6 @@ from gcsi_fast.regional.quality.classifier import OrderedClassifier
 from gcsi_fast.regional.quality.estimators import METHODS
 from gcsi_fast.regional.quality.result import (
     CLASSIFIED_FILES,
-    CLASSIFIED_SUMMARY,
     FILES,
     FORMAT_VERSION,
     Classified,
@@ -86,7 +85,7 @@ def quality(
     result: Quality | Classified
     if model is not None:
         if out is not None:
-            earlier_files(Path(out), CLASSIFIED_FILES, CLASSIFIED_SUMMARY)
+            earlier_files(Path(out), CLASSIFIED_FILES)
         result = classify(table, model, sheet, decimal)
     else:
         if out is not None:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _MOST_TERMS = 80
 
 
-def quality_page(result: "Quality", whole_page: bool = True) -> str:
+def quality_page(result: "Quality", whole_page: bool) -> str:
     summary = result.summary
     sections: dict[str, list[Block]] = {}
     if result.index is not None and result.limits is not None:

@@ -7,14 +7,15 @@ from typing import Any
 
 import pandas as pd
 
-from gcsi_fast.folders import SUMMARY, Outputs, replacing, write_summary
+from gcsi_fast.folders import REPORT, Outputs, replacing, write_summary
 from gcsi_fast.regional.model_file import MODEL, write_model
 from gcsi_fast.regional.quality.classifier import KIND, OrderedClassifier
 from gcsi_fast.regional.quality.substances import Measure
-from gcsi_fast.tables import write_table
+from gcsi_fast.report.blocks import Reported
+from gcsi_fast.tables import write_table, write_tables_of
 
 FORMAT_VERSION = 1
-PAGE, ONNX = "report.html", "model.onnx"
+ONNX = "model.onnx"
 _TABLES = {
     "index": "index.csv",
     "limits": "limits-used.csv",
@@ -26,14 +27,14 @@ _TABLES = {
     "importance": "importance.csv",
     "predictions": "held-out.csv",
 }
-FILES = Outputs("quality", (*_TABLES.values(), MODEL, ONNX, PAGE, SUMMARY))
+FILES = Outputs("quality", (*_TABLES.values(), MODEL, ONNX, REPORT))
 # No name is a fit's too, so that classifying into a model's own folder leaves the model there.
-CLASSIFIED, CLASSIFIED_SUMMARY = "classified.csv", "classified.json"
-CLASSIFIED_FILES = Outputs("quality", (CLASSIFIED, CLASSIFIED_SUMMARY))
+CLASSIFIED = "classified.csv"
+CLASSIFIED_FILES = Outputs("quality", [CLASSIFIED], "classified.json")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Quality:
+class Quality(Reported):
     """`index` and `limits` come of a table with no class, and the others of a fitted model."""
 
     summary: dict[str, Any]
@@ -53,27 +54,19 @@ class Quality:
     def __repr__(self) -> str:
         return f"<Quality of {self.summary['table']}: {self.summary['target']}>"
 
-    def _repr_html_(self) -> str:
+    def _page(self, whole_page: bool) -> str:
         from gcsi_fast.regional.quality.page import quality_page
 
-        return quality_page(self, whole_page=False)
-
-    def report(self) -> str:
-        """The text of report.html."""
-        from gcsi_fast.regional.quality.page import quality_page
-
-        return quality_page(self)
+        return quality_page(self, whole_page)
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Writes the files. If that fails, an earlier result there stays whole."""
         with replacing(Path(folder), FILES) as new:
-            for attribute, name in _TABLES.items():
-                if (table := getattr(self, attribute)) is not None:
-                    write_table(table, new / name)
+            write_tables_of(self, _TABLES, new)
             if self.model is not None:
                 write_model(KIND, self.model.to_json() | {"measures": self.measures}, new / MODEL)
                 self.model.to_onnx(new / ONNX)
-            (new / PAGE).write_text(self.report(), encoding="utf-8")
+            (new / REPORT).write_text(self.report(), encoding="utf-8")
             write_summary(self.summary, new, FILES)
 
 
@@ -89,6 +82,6 @@ class Classified:
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Writes the files. If that fails, earlier ones there stay whole."""
-        with replacing(Path(folder), CLASSIFIED_FILES, CLASSIFIED_SUMMARY) as new:
+        with replacing(Path(folder), CLASSIFIED_FILES) as new:
             write_table(self.predictions, new / CLASSIFIED)
-            write_summary(self.summary, new, CLASSIFIED_FILES, CLASSIFIED_SUMMARY)
+            write_summary(self.summary, new, CLASSIFIED_FILES)

@@ -12,6 +12,7 @@ from gcsi_fast.simulators.runs.leash import POLL, Leash
 from gcsi_fast.simulators.runs.process import started
 from gcsi_fast.simulators.runs.shared import SharedFolder, prune_shared
 from gcsi_fast.simulators.runs.store import Store, digest, remove
+from gcsi_fast.tables import printable
 
 _QUOTED_LINES, _QUOTED_WIDTH = 15, 300
 _FROM_OUTSIDE = ("SIGHUP", "SIGINT", "SIGQUIT", "SIGKILL", "SIGTERM", "SIGXCPU", "SIGXFSZ")
@@ -88,4 +89,4 @@ def _is_kill(status: int) -> bool:
 
 def _last_lines(text: str) -> str:
     lines = [line.rstrip() for line in text.splitlines() if line.strip()][-_QUOTED_LINES:]
-    return "\n".join("".join(filter(str.isprintable, line[:_QUOTED_WIDTH])) for line in lines)
+    return "\n".join(printable(line[:_QUOTED_WIDTH]) for line in lines)

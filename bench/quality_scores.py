@@ -23,9 +23,8 @@ def published_fits(folder: Path) -> None:
     ):
         options = {"target": target, "order": order, "factors": factors, "method": "olr"}
         found = gcsi.quality(folder / f"{name}.csv", **options, compare=False).coefficients
-        columns = ["estimate", "std_error"]
-        theirs = published.loc[published["dataset"] == name, columns].to_numpy()
-        gaps = np.abs(found[columns].to_numpy() - theirs).max(axis=0)
+        theirs = published.loc[published["dataset"] == name, ["estimate", "std_error"]].to_numpy()
+        gaps = np.abs(found[["estimate", "standard_error"]].to_numpy() - theirs).max(axis=0)
         print(f"{name}: estimates within {gaps[0]:.1e} of R's, errors within {gaps[1]:.1e}")
 
 

@@ -14,7 +14,7 @@ from gcsi_fast.errors import InputError
 REPORT, SUMMARY = "report.html", "summary.json"
 
 
-class Outputs(tuple[str, ...]):
+class OutputFiles(tuple[str, ...]):
     """The names of all the files that one command may write, of which `summary` is the last."""
 
     command: str
@@ -26,7 +26,7 @@ class Outputs(tuple[str, ...]):
         return outputs
 
 
-def write_summary(content: Mapping[str, object], folder: Path, names: Outputs) -> None:
+def write_summary(content: Mapping[str, object], folder: Path, names: OutputFiles) -> None:
     """Comes last, and lists those of `names` that were written, so that they can be replaced."""
     files = [name for name in names if name == names.summary or (folder / name).exists()]
     entries = {**content, "command": names.command, "files": files}
@@ -40,7 +40,7 @@ def store_folder(store: str | PathLike[str] | None, out: str | PathLike[str] | N
     return Path(store or beside / "gcsi-runs").absolute()
 
 
-def earlier_files(folder: Path, names: Outputs) -> list[str]:
+def earlier_files(folder: Path, names: OutputFiles) -> list[str]:
     """Those of `names` that an earlier result wrote in `folder`.
 
     Refuses a folder that cannot be written, that holds another command's result, or in which any
@@ -67,7 +67,7 @@ def earlier_files(folder: Path, names: Outputs) -> list[str]:
 
 
 @contextmanager
-def replacing(folder: Path, names: Outputs) -> Iterator[Path]:
+def replacing(folder: Path, names: OutputFiles) -> Iterator[Path]:
     """Gives a place to write some of `names`, which then take the place of all earlier ones."""
     earlier, summary = earlier_files(folder, names), names.summary
     with _explained(folder):

@@ -8,21 +8,18 @@ import time
 
 import pandas as pd
 import pytest
+from command_line import run_gcsi
 
 import gcsi_fast as gcsi
-
-COMMAND = [sys.executable, "-c", "from gcsi_fast.cli import main; main()"]
-
-
-def run(*arguments):
-    return subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True)
 
 
 @pytest.fixture(scope="module")
 def done(tmp_path_factory):
     folder = tmp_path_factory.mktemp("commands")
-    assert run("example", "point-sources", folder).returncode == 0
-    return folder, run("identify", folder / "site.toml", "--out", folder / "result", "--seed", 3)
+    assert run_gcsi("example", "point-sources", folder).returncode == 0
+    return folder, run_gcsi(
+        "identify", folder / "site.toml", "--out", folder / "result", "--seed", 3
+    )
 
 
 def test_identify_writes_what_the_interface_promises(done):
@@ -57,7 +54,8 @@ def test_the_best_fit_simulates_to_the_fit_table(done):
     folder = done[0]
     values, out = folder / "result" / "estimates.csv", folder / "again.csv"
     assert (
-        run("simulate", folder / "site.toml", "--values", values, "--out", out, "-q").stdout == ""
+        run_gcsi("simulate", folder / "site.toml", "--values", values, "--out", out, "-q").stdout
+        == ""
     )
     expected = pd.read_csv(folder / "result" / "fit.csv").predicted
     assert list(pd.read_csv(out).concentration) == pytest.approx(list(expected))
@@ -68,14 +66,14 @@ def test_bad_input_exits_with_2_and_leaves_the_earlier_result(done):
     before = {path: path.read_bytes() for path in (folder / "result").iterdir()}
     pump = '\n[[pumps]]\nname = "P"\nx = 900\ny = 700\nrate = 1e6\n'
     (folder / "dry.toml").write_text((folder / "site.toml").read_text() + pump)
-    process = run("identify", folder / "dry.toml", "--out", folder / "result")
+    process = run_gcsi("identify", folder / "dry.toml", "--out", folder / "result")
     assert process.returncode == 2 and "Traceback" not in process.stderr
     assert "dry.toml: the aquifer runs dry" in process.stderr
     assert {path: path.read_bytes() for path in (folder / "result").iterdir()} == before
 
 
 def test_a_model_that_does_not_fit_exits_with_3(outside, tmp_path):
-    process = run("identify", outside / "ayvaz" / "site.toml", "--out", tmp_path, "--quiet")
+    process = run_gcsi("identify", outside / "ayvaz" / "site.toml", "--out", tmp_path, "--quiet")
     assert process.returncode == 3 and not process.stdout and "Do not rely" in process.stderr
     assert json.loads((tmp_path / "summary.json").read_text())["fits"] is False
 
@@ -83,7 +81,7 @@ def test_a_model_that_does_not_fit_exits_with_3(outside, tmp_path):
 def test_names_are_shown_as_typed(tmp_path):
     site = gcsi.example("unknown-location", tmp_path)
     site.write_text(site.read_text().replace('"S"', '"[/b] :ox:"'))
-    process = run("identify", site, "--out", tmp_path / "result", "--no-posterior")
+    process = run_gcsi("identify", site, "--out", tmp_path / "result", "--no-posterior")
     assert process.returncode == 0 and "[/b] :ox:.duration" in process.stdout
 
 

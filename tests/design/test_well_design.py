@@ -4,14 +4,13 @@ import dataclasses
 import itertools
 import json
 import shutil
-import subprocess
-import sys
 
 import design_accuracy as problems
 import numpy as np
 import pandas as pd
 import pytest
 import shapely
+from command_line import run_gcsi
 from design_accuracy import TIMES, between, small_site, source
 from design_entropy import Enumeration
 from scipy.spatial.distance import cdist, pdist
@@ -23,11 +22,6 @@ from gcsi_fast.well_design.rounds import sampling_times
 
 QUICK = {"times": TIMES, "draws": 64}
 LEFT = [(0, 0), (100, 0), (100, 120), (0, 120)]
-
-
-def command(*arguments):
-    start = [sys.executable, "-c", "from gcsi_fast.cli import main; main()", "design"]
-    return subprocess.run([*start, *map(str, arguments)], capture_output=True, text=True)
 
 
 def xy(table):
@@ -192,7 +186,7 @@ def test_the_command_writes_its_files_and_harms_nothing(saved_folder, tmp_path):
         .replace("NA", "<b>")
     )
     options = "--given", result, "--wells", 2, "--draws", 32, "--times", "2019-01-01, 2020-01-01"
-    done = command(*options, "--candidates", tmp_path / "places.csv", "--out", out)
+    done = run_gcsi("design", *options, "--candidates", tmp_path / "places.csv", "--out", out)
     assert (done.returncode, done.stderr) == (0, "") and "2 new wells would give" in done.stdout
     wells = pd.read_csv(out / "wells.csv", dtype={"well": str})
     assert list(wells)[:3] == ["well", "x", "y"] and all(name in xy_table for name in wells["well"])

@@ -1,13 +1,12 @@
 import dataclasses
 import json
 import shutil
-import subprocess
-import sys
 
 import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+from command_line import run_gcsi
 from forecast_coverage import one_site
 from scipy.stats import norm
 
@@ -43,11 +42,6 @@ def simulated(site, periods, rates):
     plan = wells.merge(pd.Series(TIMES, name="time"), "cross")
     known = site.replace(sources=[MILL | {"periods": periods, "rate": rates}])
     return gcsi.simulate(known.with_observations(concentrations=plan))["concentration"].clip(0)
-
-
-def command(*arguments):
-    start = [sys.executable, "-c", "from gcsi_fast.cli import main; main()", "forecast"]
-    return subprocess.run([*start, *map(str, arguments)], capture_output=True, text=True)
 
 
 @pytest.fixture(scope="module")
@@ -201,7 +195,7 @@ def test_without_a_limit_the_opening_gives_the_peak(saved):
 def test_the_command_writes_beside_the_result_and_harms_nothing(saved_folder, tmp_path):
     folder = shutil.copytree(saved_folder, tmp_path / "result")
     options = "--until", "2030-01-01", "--limit", "100 ug/L", "--sources", "continuing"
-    done = command(folder, "--out", folder, *options, "--draws", 40)
+    done = run_gcsi("forecast", folder, "--out", folder, *options, "--draws", 40)
     assert (done.returncode, done.stderr) == (0, "")
     assert "With the sources continuing, the limit of 0.1 mg/L is probably exceeded" in done.stdout
     assert "stay off until that time" in done.stdout
@@ -214,7 +208,7 @@ def test_the_command_writes_beside_the_result_and_harms_nothing(saved_folder, tm
 def test_a_result_that_does_not_fit_gives_status_3(saved_folder, tmp_path):
     path = shutil.copytree(saved_folder, tmp_path / "result") / "summary.json"
     path.write_text(json.dumps(json.loads(path.read_bytes()) | {"fits": False}))
-    done = command(path.parent, "--out", tmp_path, "--quiet", "--draws", 40)
+    done = run_gcsi("forecast", path.parent, "--out", tmp_path, "--quiet", "--draws", 40)
     assert (done.returncode, done.stdout) == (3, "")
     assert "Do not rely on this forecast" in done.stderr
     assert "Do not rely" in (tmp_path / "forecast.html").read_text(encoding="utf-8")

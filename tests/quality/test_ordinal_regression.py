@@ -29,8 +29,8 @@ def test_matches_the_published_fits(outside, name, target, order, factors):
     published = pd.read_csv(outside / "ordinal" / "published.csv").query("dataset == @name")
     found = OrdinalRegression(order=order).fit(data[factors], data[target]).coefficients_
     assert found["term"].str.replace(r"[\[\]]", "", regex=True).tolist() == list(published["term"])
-    for column in "estimate", "std_error":
-        np.testing.assert_allclose(found[column], published[column], atol=1e-3, rtol=0)
+    for ours, theirs in ("estimate", "estimate"), ("standard_error", "std_error"):
+        np.testing.assert_allclose(found[ours], published[theirs], atol=1e-3, rtol=0)
 
 
 def test_finds_the_maximum_of_the_textbook_likelihood():
@@ -50,7 +50,7 @@ def test_a_two_by_two_table_has_its_closed_forms():
     x, y, counts = [[0], [0], [1], [1]], [0, 1, 0, 1], np.array([30, 10, 15, 25])
     slope = OrdinalRegression().fit(x, y, counts).coefficients_.iloc[0]
     assert slope["odds_ratio"] == pytest.approx(5)
-    assert slope["std_error"] == pytest.approx(np.sqrt((1 / counts).sum()))
+    assert slope["standard_error"] == pytest.approx(np.sqrt((1 / counts).sum()))
     assert slope["z"] == pytest.approx(3.2855, abs=1e-3)
     assert slope["p"] == pytest.approx(0.00102, abs=1e-5)
 
@@ -92,7 +92,7 @@ def test_separation_is_found_where_a_linear_program_finds_it():
         model = OrdinalRegression().fit(x, y)
         verdicts.append(separable(x, y))
         assert bool(model.separated_) == verdicts[-1], seed
-        assert np.isfinite(model.coefficients_[["estimate", "std_error"]]).all(axis=None)
+        assert np.isfinite(model.coefficients_[["estimate", "standard_error"]]).all(axis=None)
     assert 10 < sum(verdicts) < 90
 
 

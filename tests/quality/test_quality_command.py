@@ -108,7 +108,7 @@ def test_noise_scores_no_better_than_guessing():
     table = pd.DataFrame(random.normal(size=(120, 30))).add_prefix("v")
     result = quality(table.assign(grade=random.integers(3, size=120)), target="grade", folds=3)
     assert (result.scores["accuracy"] < 0.45).all()
-    assert "not clearly better" in result.summary["warnings"][0]
+    assert "not clearly better" in result.summary["cautions"][0]
 
 
 def test_one_seed_gives_one_result(samples):
@@ -127,7 +127,7 @@ def test_a_class_of_one_row_and_a_class_of_none(samples, method):
     assert list(result.summary["classes"]) == [*ORDER.split(","), "awful"]
     assert result.summary["rows_used"] == 149
     assert np.isfinite(result.scores.drop(columns="method")).all(axis=None)
-    assert 'have the class "awful"' in result.summary["warnings"][0]
+    assert 'have the class "awful"' in result.summary["cautions"][0]
 
 
 def test_cuts_make_two_classes_and_respect_non_detects(samples):
@@ -142,7 +142,7 @@ def test_cuts_make_two_classes_and_respect_non_detects(samples):
 def test_a_factor_that_gives_the_class_away_is_pointed_out(samples):
     table = samples.assign(**{"class": np.digitize(samples["NO3 (mg/L)"], [20, 40])})
     summary = quality(table, **{**QUICK, "order": None}).summary
-    assert 'follows from "NO3 (mg/L)" alone' in summary["warnings"][0]
+    assert 'follows from "NO3 (mg/L)" alone' in summary["cautions"][0]
     assert "NO3 (mg/L)" in summary["separated"]
 
 
@@ -150,7 +150,7 @@ def test_a_column_with_a_mistake_is_not_dropped_in_silence(samples):
     table = samples.astype({"T": object})
     table.loc[3, "T"] = "about 11"
     summary = quality(table, **QUICK).summary
-    assert 'Did not use "T"' in summary["warnings"][0]
+    assert 'Did not use "T"' in summary["cautions"][0]
     assert 'row 4, T: "about 11"' in summary["columns_left_out"]["T"]
 
 
@@ -161,7 +161,9 @@ def test_a_well_sampled_again_stays_in_one_fold(samples):
 
 def test_counts_narrow_the_intervals_and_weights_do_not(samples):
     plain, counted, weighted = (
-        quality(samples.assign(n=4), **QUICK, factors="NO3", **option).coefficients["std_error"][0]
+        quality(samples.assign(n=4), **QUICK, factors="NO3", **option).coefficients[
+            "standard_error"
+        ][0]
         for option in ({}, {"counts": "n"}, {"row_weights": "n"})
     )
     assert counted == pytest.approx(plain / 2)

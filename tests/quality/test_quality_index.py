@@ -78,14 +78,14 @@ def test_each_limit_may_carry_its_unit():
 
 def test_limits_that_go_unused_are_pointed_out():
     limits = LIMITS.rename(columns={"weight": "wt"})
-    warnings = quality(pd.DataFrame({"NO3": [1], "pH": [7]}), limits=limits).summary["warnings"]
-    assert 'Did not read "wt"' in warnings[0]
-    assert warnings[1:] == ['No column matches the limit of "As".']
+    cautions = quality(pd.DataFrame({"NO3": [1], "pH": [7]}), limits=limits).summary["cautions"]
+    assert 'Did not read "wt"' in cautions[0]
+    assert cautions[1:] == ['No column matches the limit of "As".']
 
 
 def test_a_likely_wrong_unit_is_pointed_out():
     summary = quality(pd.DataFrame({"As": [3.0, 8.0, 12.0]})).summary
-    assert "check their unit" in summary["warnings"][0]
+    assert "check their unit" in summary["cautions"][0]
     assert "Took As, which has no unit, to be in mg/L." in summary["notes"]
 
 
@@ -142,4 +142,4 @@ def test_the_limits_that_were_used_give_the_same_index_again():
 
 
 def test_an_index_of_few_parameters_is_pointed_out():
-    assert '"pH" alone' in quality(pd.DataFrame({"pH": [7.2]})).summary["warnings"][0]
+    assert '"pH" alone' in quality(pd.DataFrame({"pH": [7.2]})).summary["cautions"][0]

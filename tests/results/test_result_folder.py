@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 from gcsi_fast import InputError, Result, load_result
-from gcsi_fast.folders import SUMMARY, Outputs, earlier_files, replacing, write_summary
+from gcsi_fast.folders import SUMMARY, OutputFiles, earlier_files, replacing, write_summary
 from gcsi_fast.results.result import FILES
 
-NAMES = Outputs("identify", ("a.csv", "b.csv"))
+NAMES = OutputFiles("identify", ("a.csv", "b.csv"))
 
 
 def write(folder, **texts):
@@ -96,7 +96,7 @@ def test_no_command_replaces_anothers_result_though_its_files_have_the_same_name
     with replacing(tmp_path, NAMES) as new:
         (new / NAMES[0]).write_text("first")
         write_summary({}, new, NAMES)
-    other = Outputs("batch", NAMES[:-1])
+    other = OutputFiles("batch", NAMES[:-1])
     with pytest.raises(InputError, match="another command's result"), replacing(tmp_path, other):
         pass
     assert (tmp_path / NAMES[0]).read_text() == "first"
@@ -106,4 +106,4 @@ def test_a_summary_that_names_no_command_is_that_of_identify(saved_folder, tmp_p
     folder = shutil.copytree(saved_folder, tmp_path / "result")
     assert "estimates.csv" in earlier_files(folder, FILES)
     with pytest.raises(InputError, match="another command's result"):
-        earlier_files(folder, Outputs("batch", ["estimates.csv"]))
+        earlier_files(folder, OutputFiles("batch", ["estimates.csv"]))

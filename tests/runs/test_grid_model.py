@@ -10,6 +10,7 @@ import flopy
 import numpy as np
 import pandas as pd
 import pytest
+from command_line import run_gcsi
 from fake_program import rates, tiny_site
 from numpy.testing import assert_allclose
 
@@ -63,16 +64,11 @@ def error(predicted, exact):
     return np.abs(predicted - exact).max() / np.max(exact)
 
 
-def gcsi(*arguments):
-    command = [sys.executable, "-c", "from gcsi_fast.cli import main; main()", *map(str, arguments)]
-    subprocess.run(command, check=True, capture_output=True)
-
-
 @pytest.mark.parametrize("name", ["point-sources", "factory"])
 def test_simulate_matches_the_exact_results(cases, tmp_path, name):
     case, out = cases / name, tmp_path / "out.csv"
     options = "--values", case / "truth.csv", "--out", out, "--simulator", "modflow6"
-    gcsi("simulate", case / "site.toml", *options)
+    run_gcsi("simulate", case / "site.toml", *options, check=True)
     exact = pd.read_csv(case / "exact.csv")
     assert error(pd.read_csv(out).concentration, exact.concentration) < 0.002
 
@@ -154,7 +150,7 @@ def test_an_export_runs_alone_and_matches_the_exact_results(cases, tmp_path, mf6
     result.mkdir()
     estimates = pd.read_csv(case / "truth.csv").rename(columns={"value": "best_fit"})
     estimates.to_csv(result / "estimates.csv", index=False)
-    gcsi("export", case / "site.toml", "--values", result, "--out", out)
+    run_gcsi("export", case / "site.toml", "--values", result, "--out", out, check=True)
     exact = pd.read_csv(case / "exact.csv")
     assert error(exported_readings(out, exact, mf6), exact.concentration) < 0.01
 

@@ -18,10 +18,10 @@ from gcsi_fast.batches.cases import natural_order
 from gcsi_fast.batches.records import Record, Status, csv_text
 from gcsi_fast.batches.store import FORMAT_VERSION, STORE, BatchStore, Shard
 from gcsi_fast.errors import InputError
-from gcsi_fast.folders import Outputs, earlier_files, replacing, write_summary
+from gcsi_fast.folders import OutputFiles, earlier_files, replacing, write_summary
 from gcsi_fast.tables.writing import unguarded
 
-FILES = Outputs("batch", ("estimates.csv", "sources.csv", "cases.csv"))
+FILES = OutputFiles("batch", ("estimates.csv", "sources.csv", "cases.csv"))
 _TEXT_COLUMNS = ("case", "parameter", "source", "status", "message", "notes", "draws")
 _COUNTS = ("readings", "simulator_runs", "seed")
 _LISTED_TROUBLES = 20

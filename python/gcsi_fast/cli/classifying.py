@@ -93,7 +93,7 @@ def quality(
     elif not quiet:
         terminal.say(*(f"{name}: {size:,}" for name, size in summary["classes"].items()))
         terminal.say(*(f"- {note}" for note in summary["notes"]), f"Wrote {out / CLASSIFIED}.")
-    terminal.say(*(f"Caution: {warning}" for warning in summary["warnings"]), err=True)
+    terminal.say(*(f"Caution: {text}" for text in summary["cautions"]), err=True)
 
 
 def _show(result: "Quality") -> None:

@@ -83,7 +83,7 @@ def vulnerability(
     if not result.converged:
         terminal.exit_unreliable(verdict, out)
     if quiet:
-        terminal.say(*(f"Warning: {text}" for text in result.summary["cautions"]), err=True)
+        terminal.say(*(f"Caution: {text}" for text in result.summary["cautions"]), err=True)
     else:
         terminal.say_verdict(verdict, result.summary["notes"])
         terminal.say(f"Wrote {out / REPORT} and its files.")

@@ -1,7 +1,6 @@
 """`gcsi direct`: a site's readings through a network, and its answer through the simulator."""
 
 from collections.abc import Mapping
-from contextlib import ExitStack
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -19,11 +18,11 @@ from gcsi_fast.folders import earlier_files, store_folder
 from gcsi_fast.inference.error_model import ErrorModel
 from gcsi_fast.inference.problem import Prior
 from gcsi_fast.job import Job, StageProgress
-from gcsi_fast.simulators import FullRuns, Simulator, SimulatorChoice, as_site, runs_externally
+from gcsi_fast.simulators import Simulator, SimulatorChoice, as_site
 from gcsi_fast.simulators.choice import simulator_name
 from gcsi_fast.site import Site
-from gcsi_fast.surrogates.planned_runs import PlannedRuns
 from gcsi_fast.surrogates.runs import Outputs, predictions
+from gcsi_fast.surrogates.site_training import planned_runs_of
 from gcsi_fast.tables import listed, quoted
 from gcsi_fast.versions import versions
 
@@ -55,15 +54,7 @@ def direct(
     inverter = _given(network, runs, settings)
     if out is not None:
         earlier_files(Path(out), FILES)
-    with ExitStack() as stack:
-        planned = None
-        if runs_externally(site, simulator):
-            workers = None if callable(simulator) else job.threads
-            kept = store_folder(store, out)
-            full_runs = FullRuns(
-                site, simulator, store=kept, workers=workers, time_limit=time_limit
-            )
-            planned = PlannedRuns(stack.enter_context(full_runs), job)
+    with planned_runs_of(site, simulator, store_folder(store, out), time_limit, job) as planned:
         inverter = inverter or train_inverter(
             site,
             str(network),

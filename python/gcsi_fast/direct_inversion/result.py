@@ -8,14 +8,14 @@ from typing import Any
 import pandas as pd
 
 from gcsi_fast.direct_inversion.inverter import Inverter
-from gcsi_fast.folders import REPORT, Outputs, replacing, write_summary
+from gcsi_fast.folders import REPORT, OutputFiles, replacing, write_summary
 from gcsi_fast.report.blocks import Reported
 from gcsi_fast.site import Site
 from gcsi_fast.tables import write_table
 
 FORMAT_VERSION = 1
 NETWORK = "direct.onnx"
-FILES = Outputs("direct", ("estimates.csv", "fit.csv", NETWORK, REPORT))
+FILES = OutputFiles("direct", ("estimates.csv", "fit.csv", NETWORK, REPORT))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from gcsi_fast.errors import InputError
-from gcsi_fast.folders import Outputs, replacing, write_summary
+from gcsi_fast.folders import OutputFiles, replacing, write_summary
 from gcsi_fast.report.blocks import Reported
 from gcsi_fast.results.result import Result, chosen
 from gcsi_fast.tables import write_tables_of
@@ -26,7 +26,7 @@ _TABLES = {
 }
 # No name is a result's too, so that both can share a folder.
 REPORT = "forecast.html"
-FILES = Outputs("forecast", (*_TABLES.values(), REPORT), "forecast.json")
+FILES = OutputFiles("forecast", (*_TABLES.values(), REPORT), "forecast.json")
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -26,17 +26,22 @@ class OwnAnswer:
     figures: dict[str, Any] = field(default_factory=dict)
 
 
-def own_answer(
-    model: Model, rmse: Floats, prior: Prior, errors: ErrorModel, options: Options, job: Job
-) -> OwnAnswer:
-    """Least squares, with flat priors and every source active.
+def own_misfit(model: Model, rmse: Floats, errors: ErrorModel) -> Misfit:
+    """Least squares, with a non-detect at half its limit.
 
     A reading's error includes `rmse`, the surrogate's own there. Without it the faintest readings,
     which a surrogate follows worst, would decide the answer.
     """
     half_limit = np.where(errors.censored, errors.observed / 2, 0)
     sigma = np.sqrt(errors.sigma(errors.observed) ** 2 + rmse**2 + half_limit**2)
-    misfit = Misfit(model, errors.observed - half_limit, sigma)
+    return Misfit(model, errors.observed - half_limit, sigma)
+
+
+def own_answer(
+    model: Model, rmse: Floats, prior: Prior, errors: ErrorModel, options: Options, job: Job
+) -> OwnAnswer:
+    """On `own_misfit`, with flat priors and every source active."""
+    misfit = own_misfit(model, rmse, errors)
     bounds = [(each.lower, each.upper) for each in prior.unknowns]
     shared: dict[str, Any] = {
         "steps": [each.step for each in prior.unknowns],

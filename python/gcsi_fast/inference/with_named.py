@@ -162,9 +162,7 @@ class _Route:
             runs = sample_runs(site, _TRIALS, self._job)
             predicted = np.nan_to_num(named.model(runs.x, threads=self._job.threads))
             return overall_error(runs, predicted), np.sqrt(((predicted - runs.y) ** 2).mean(axis=0))
-        error, rmse = named.file.details["error"], named.file.details.get("rmse")
-        roughly = error * abs(self._errors.observed)
-        return error, np.array(rmse)[named.columns] if rmse else roughly
+        return named.file.details["error"], named.rmse(self._errors.observed)
 
     def _doubt_beforehand(self) -> str | None:
         if not self._error <= GOOD_ENOUGH:

@@ -10,7 +10,7 @@ import pandas as pd
 from gcsi_fast._types import Flags, Floats, Integers
 from gcsi_fast.tables import Table, listed
 from gcsi_fast.tables.monitoring.columns import folded
-from gcsi_fast.tables.monitoring.results import NOT_TAKEN, qualifier_meaning, result_parts
+from gcsi_fast.tables.monitoring.notation import NOT_TAKEN, qualifier_meaning, result_parts
 from gcsi_fast.tables.numbers import MISSING, PLAIN
 from gcsi_fast.tables.sheets import cell_text
 from gcsi_fast.tables.units import conversion, without_datum

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gcsi_fast.errors import InputError
-from gcsi_fast.folders import REPORT, Outputs, replacing, write_summary
+from gcsi_fast.folders import REPORT, OutputFiles, replacing, write_summary
 from gcsi_fast.report.outcome import Outcome
 from gcsi_fast.results.checksums import checksum
 from gcsi_fast.site import SITE_FILES, write_site
@@ -28,7 +28,7 @@ TABLES = {
     "places": "places.csv",
 }
 POSTERIOR, SURROGATE = "posterior.nc", "surrogate.onnx"
-FILES = Outputs("identify", (*TABLES.values(), POSTERIOR, SURROGATE, REPORT, *SITE_FILES))
+FILES = OutputFiles("identify", (*TABLES.values(), POSTERIOR, SURROGATE, REPORT, *SITE_FILES))
 
 
 class Result(Outcome):

@@ -29,12 +29,12 @@ from gcsi_fast.tables.monitoring import (
     samples_in,
     wells_in,
 )
-from gcsi_fast.tables.monitoring.results import STAND_IN
+from gcsi_fast.tables.monitoring.notation import STAND_IN
+from gcsi_fast.tables.wording import NoRowsError
 
 _DUPLICATE_SUFFIX = re.compile(r"[-_(]*(?:dup(?:licate)?|fd)\)?$")
 #: Standard deviations below zero that noise does not reach.
 _BEYOND_NOISE = 5
-_ONLY_A_HEADER = "has a header but no rows; add at least one"
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,8 +87,8 @@ def read_tables(
                 with _keys_of_site(key):
                     sheet = observations.sheets.get(key)
                     tables[key] = already_read.get(key) or open_table(source, key, options, sheet)
-            except InputError as error:
-                if not (may_be_blank and str(error).endswith(_ONLY_A_HEADER)):
+            except NoRowsError as error:
+                if not may_be_blank:
                     raise
                 blank.append(error)
     if blank and tables and ("concentrations" in tables or "wells" not in tables):

@@ -3,7 +3,6 @@
 import inspect
 import logging
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,7 @@ from gcsi_fast.errors import InputError
 from gcsi_fast.folders import store_folder
 from gcsi_fast.job import Job, StageProgress
 from gcsi_fast.results.summary import as_stored
-from gcsi_fast.simulators import FullRuns, SimulatorChoice, as_site, runs_externally
+from gcsi_fast.simulators import SimulatorChoice, as_site
 from gcsi_fast.simulators.choice import simulator_name
 from gcsi_fast.site import Site
 from gcsi_fast.site.unknowns import Values
@@ -24,6 +23,7 @@ from gcsi_fast.studies.result import FORMAT_VERSION, Study, earlier_summary
 from gcsi_fast.studies.running import run_trials
 from gcsi_fast.studies.surrogates import Ablation, Surrogates
 from gcsi_fast.surrogates.planned_runs import PlannedRuns
+from gcsi_fast.surrogates.site_training import planned_runs_of
 from gcsi_fast.tables import counted, listed, quoted, suggestion
 from gcsi_fast.threads import one_blas_thread
 from gcsi_fast.versions import versions
@@ -106,13 +106,8 @@ def study(
     folder = None if out is None else Path(out)
     if folder:
         earlier_summary(folder)
-    with ExitStack() as stack:
-        stack.enter_context(one_blas_thread())
-        planned = None
-        if runs_externally(site, simulator):
-            kept, workers = store_folder(store, out), None if callable(simulator) else job.threads
-            program = FullRuns(site, simulator, store=kept, workers=workers, time_limit=time_limit)
-            planned = PlannedRuns(stack.enter_context(program), job)
+    kept = store_folder(store, out)
+    with one_blas_thread(), planned_runs_of(site, simulator, kept, time_limit, job) as planned:
         ground = Ground(site, planned, job)
         experiment = _STUDIES[name](ground, **given)
         count = experiment.usual_seeds if seeds is None else seeds
@@ -120,8 +115,6 @@ def study(
         summary = _summary(name, experiment, ground, count, simulator_name(site, simulator))
         _announce(experiment, planned, count)
         result = run_trials(experiment, ground, summary, folder)
-        if planned and planned.runs.counts.failed:
-            _LOG.warning("Failed runs were left out. The last: %s", planned.runs.last_failure)
     if folder:
         result.save(folder)
     return result

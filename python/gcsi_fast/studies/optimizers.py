@@ -12,11 +12,12 @@ from gcsi_fast.arguments import whole_number
 from gcsi_fast.errors import InputError
 from gcsi_fast.inference.error_model import ErrorModel
 from gcsi_fast.inference.optimize import MAX_POPULATION, METHODS, minimize
+from gcsi_fast.inference.own_answer import own_misfit
 from gcsi_fast.inference.problem import Prior
 from gcsi_fast.inference.stopping import MAX_ITERATIONS
 from gcsi_fast.inference.with_solver import Options
 from gcsi_fast.job import Job
-from gcsi_fast.models import Misfit, Model
+from gcsi_fast.models import Misfit
 from gcsi_fast.report.blocks import Picture
 from gcsi_fast.report.wording import number, percent
 from gcsi_fast.simulators import Simulator
@@ -121,15 +122,9 @@ class Optimizers(Experiment):
             runs, unseen = (ground.sample(count, ground.job) for count in counts)
             content = train_on(self._recipe, runs, unseen, ground.site, ground.job).content
             named = SiteSurrogate(surrogate_in(content, self._recipe.kind), ground.site)
-        model: Model = named.model if named else Simulator(ground.site)
-        rmse = np.zeros(len(errors.observed))
-        if named and (known := named.file.details.get("rmse")):
-            rmse = np.array(known)[named.columns]
-        elif named:
-            rmse = named.file.details["error"] * abs(errors.observed)
-        half_limit = np.where(errors.censored, errors.observed / 2, 0)
-        sigma = np.linalg.norm([errors.sigma(errors.observed), rmse, half_limit], axis=0)
-        return Misfit(model, errors.observed - half_limit, sigma)
+        if named:
+            return own_misfit(named.model, named.rmse(errors.observed), errors)
+        return own_misfit(Simulator(ground.site), np.zeros(len(errors.observed)), errors)
 
     def prepare(self, job: Job) -> Trial:
         return partial(self._trial, self._misfit)

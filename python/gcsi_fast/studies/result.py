@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import pandas as pd
 
-from gcsi_fast.folders import REPORT, SUMMARY, Outputs, earlier_files, replacing, write_summary
+from gcsi_fast.folders import REPORT, SUMMARY, OutputFiles, earlier_files, replacing, write_summary
 from gcsi_fast.report.blocks import Picture, Reported
 from gcsi_fast.results.summary import as_stored
 from gcsi_fast.site import Site
@@ -22,7 +22,7 @@ FORMAT_VERSION = 1
 _FINISHED = "finished.json"
 _TABLES = {name: f"{name}.csv" for name in ("trials", "comparison", "pairs", "details")}
 _PICTURES = ("comparison.png", "curves.png")
-FILES = Outputs("study", (*_TABLES.values(), *_PICTURES, REPORT, _FINISHED))
+FILES = OutputFiles("study", (*_TABLES.values(), *_PICTURES, REPORT, _FINISHED))
 
 #: One trial, as JSON holds it: `labels`, `figures`, `details` by column, and `failure`.
 Record = dict[str, Any]

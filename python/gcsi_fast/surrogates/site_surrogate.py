@@ -32,6 +32,12 @@ class SiteSurrogate:
         self._add_predictions(graph, "x")
         self.model: Model = OnnxModel(graph.finish(len(place), len(self.columns), {}), self._device)
 
+    def rmse(self, observed: Floats) -> Floats:
+        """Its error at each reading as the file gives it, or else roughly from the overall one."""
+        details = self.file.details
+        known = details.get("rmse")
+        return np.array(known)[self.columns] if known else details["error"] * abs(observed)
+
     def linear(self, near: Floats, correction: Polynomial | None = None) -> LinearModel:
         """As unit responses, with a `correction` to them in the unknowns other than rates.
 

@@ -1,14 +1,44 @@
 """Training on a site's own runs, and how many of them to make."""
 
+import logging
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from contextlib import contextmanager
+from pathlib import Path
+
 from gcsi_fast.arguments import whole_number
 from gcsi_fast.job import Job
+from gcsi_fast.simulators import FullRuns, SimulatorChoice, runs_externally
 from gcsi_fast.site import Site
 from gcsi_fast.surrogates.learning import Recipe, Training, train_on
 from gcsi_fast.surrogates.planned_runs import PlannedRuns
 from gcsi_fast.surrogates.runs import LEAST_RUNS, MAX_RUNS, sample_runs
 
+_LOG = logging.getLogger("gcsi_fast")
 #: These learn by small steps, and need many runs however few the inputs.
 _HUNGRY_KINDS = ("mlp", "dbn", "bilstm", "resnet")
+
+
+@contextmanager
+def planned_runs_of(
+    site: Site,
+    simulator: SimulatorChoice,
+    store: Path,
+    time_limit: float | None,
+    job: Job,
+    executor: Executor | None = None,
+) -> Iterator[PlannedRuns | None]:
+    """Those of a program or a function, or None for the built-in solver."""
+    if not runs_externally(site, simulator):
+        yield None
+        return
+    workers = None if callable(simulator) or executor else job.threads
+    with FullRuns(
+        site, simulator, store=store, executor=executor, workers=workers, time_limit=time_limit
+    ) as runs:
+        yield PlannedRuns(runs, job)
+        if runs.counts.failed:
+            _LOG.warning("Failed runs were left out. The last: %s", runs.last_failure)
 
 
 def train_for(

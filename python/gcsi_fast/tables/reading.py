@@ -18,7 +18,14 @@ from gcsi_fast.tables.numbers import readings_of
 from gcsi_fast.tables.sheets import SEARCHED_ROWS, Sheet, file_sheets, frame_sheets, is_plain_header
 from gcsi_fast.tables.table import Table
 from gcsi_fast.tables.units import looks_like_unit
-from gcsi_fast.tables.wording import AmbiguityError, counted, listed, quoted, suggestion
+from gcsi_fast.tables.wording import (
+    AmbiguityError,
+    NoRowsError,
+    counted,
+    listed,
+    quoted,
+    suggestion,
+)
 
 TableSource = str | PathLike[str] | pd.DataFrame
 #: How well a row's cells would serve as the header; 0 for not at all.
@@ -172,7 +179,7 @@ def _layout_in(
         units = {name: cells[0].strip("()[]-") for name, cells in zip(headings, top, strict=True)}
         rows = rows[~grid.rows_like(rows[0], rows, own)]
     if not len(rows):
-        raise InputError(f"{sheet.label}: has a header but no rows; add at least one")
+        raise NoRowsError(f"{sheet.label}: has a header but no rows; add at least one")
     frame = pd.DataFrame(index=pd.Index(sheet.lines[rows], name=sheet.place))
     outline = Table(
         frame=frame,

@@ -43,6 +43,10 @@ def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
+class NoRowsError(InputError):
+    """A table that holds only its header."""
+
+
 class AmbiguityError(InputError):
     """A table that could be read in several ways, and the option that settles which."""
 

@@ -3,20 +3,18 @@
 import logging
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
-from contextlib import ExitStack
 from os import PathLike
 from typing import Any
 
 from gcsi_fast.errors import InputError
 from gcsi_fast.folders import store_folder
 from gcsi_fast.job import Job, StageProgress
-from gcsi_fast.simulators import FullRuns, SimulatorChoice, as_site, runs_externally
+from gcsi_fast.simulators import SimulatorChoice, as_site
 from gcsi_fast.site import Site
 from gcsi_fast.surrogates.files import check_target
 from gcsi_fast.surrogates.learning import Recipe, Training, train_on
-from gcsi_fast.surrogates.planned_runs import PlannedRuns
 from gcsi_fast.surrogates.responses import GOOD_ENOUGH
-from gcsi_fast.surrogates.site_training import train_for
+from gcsi_fast.surrogates.site_training import planned_runs_of, train_for
 from gcsi_fast.tables import TableSource
 from gcsi_fast.threads import one_blas_thread
 from gcsi_fast.training.run_table import held_apart, read_runs
@@ -58,8 +56,7 @@ def train(
         raise InputError("inputs and outputs are for a table without a site; leave them out")
     if out is not None:
         check_target(out)
-    with ExitStack() as stack:
-        stack.enter_context(one_blas_thread())
+    with one_blas_thread():
         if table is not None:
             if simulator is not None:
                 raise InputError("a table of runs takes the place of the simulator; give only one")
@@ -68,20 +65,9 @@ def train(
         elif site is None:
             raise InputError("there is nothing to learn from; give a site, or a table of runs")
         else:
-            planned = None
-            if runs_externally(site, simulator):
-                full_runs = FullRuns(
-                    site,
-                    simulator,
-                    store=store_folder(store, out),
-                    executor=executor,
-                    workers=None if callable(simulator) or executor else job.threads,
-                    time_limit=time_limit,
-                )
-                planned = PlannedRuns(stack.enter_context(full_runs), job)
-            training = train_for(site, recipe, runs, planned, job)
-            if planned and planned.runs.counts.failed:
-                _LOG.warning("Failed runs were left out. The last: %s", planned.runs.last_failure)
+            kept = store_folder(store, out)
+            with planned_runs_of(site, simulator, kept, time_limit, job, executor) as planned:
+                training = train_for(site, recipe, runs, planned, job)
     if training.error > GOOD_ENOUGH:
         _LOG.warning(
             "On unseen runs it is %.1f%% off, too far for identify to rest a result on it. Try "

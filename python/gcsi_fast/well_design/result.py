@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 import shapely
 
-from gcsi_fast.folders import REPORT, Outputs, replacing, write_summary
+from gcsi_fast.folders import REPORT, OutputFiles, replacing, write_summary
 from gcsi_fast.report.blocks import Reported
 from gcsi_fast.site import Site
 from gcsi_fast.tables import write_tables_of
@@ -26,7 +26,7 @@ _TABLES = {
     "rounds": "rounds.csv",
 }
 GEOJSON = "wells.geojson"
-FILES = Outputs("design", (*_TABLES.values(), GEOJSON, REPORT))
+FILES = OutputFiles("design", (*_TABLES.values(), GEOJSON, REPORT))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

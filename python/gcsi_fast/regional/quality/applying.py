@@ -46,7 +46,7 @@ def classify(
             frame[factor.name] *= _conversion(columns, heading, given[heading], wanted)
 
     encoder = model.encoder_
-    warnings = [
+    cautions = [
         f"The model never saw {listed(levels)} in {name}, and took such cells as gaps."
         for name, levels in encoder.unseen(frame).items()
     ]
@@ -55,13 +55,13 @@ def classify(
         far = np.abs(terms[:, place] - encoder.mean[place]) > _FAR * encoder.scale[place]
         if far.mean() > 0.05 and term in frame:
             count = counted(int(far.sum()), "value")
-            warnings.append(f"{term} has {count} far from those of training; check the unit.")
+            cautions.append(f"{term} has {count} far from those of training; check the unit.")
     with one_blas_thread():
         probabilities = model.predictor_(terms)
     names = list(map(str, model.order_))
     gaps = frame.isna().sum(axis=1).to_numpy()
     if blank := int((gaps == len(factors)).sum()):
-        warnings.append(f"Gave no class to {counted(blank, 'row')} without any of the factors.")
+        cautions.append(f"Gave no class to {counted(blank, 'row')} without any of the factors.")
         probabilities[gaps == len(factors)] = np.nan
     chosen = np.where(gaps == len(factors), -1, model.choose(probabilities))
     results = predictions_table(probabilities, chosen, names).assign(missing_factors=gaps)
@@ -73,7 +73,7 @@ def classify(
         "rows": len(columns),
         "classes": {name: int((chosen == place).sum()) for place, name in enumerate(names)},
         "notes": columns.notes,
-        "warnings": warnings,
+        "cautions": cautions,
     }
     return Classified(beside(labels_of(columns, headings), results), summary)
 

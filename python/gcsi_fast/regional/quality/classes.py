@@ -13,7 +13,7 @@ from gcsi_fast.regional.cells import category_key
 from gcsi_fast.regional.columns import Columns
 from gcsi_fast.regional.quality.classifier import MAX_CLASSES
 from gcsi_fast.tables import counted, listed, quoted
-from gcsi_fast.tables.monitoring.results import NOT_TAKEN
+from gcsi_fast.tables.monitoring.notation import NOT_TAKEN
 from gcsi_fast.tables.numbers import PLAIN
 
 _MOST_NUMBERED_CLASSES = 12

@@ -31,7 +31,7 @@ def coefficient_table(
             "estimate": estimate,
             "lower": lower,
             "upper": upper,
-            "std_error": error,
+            "standard_error": error,
             "z": estimate / error,
             "p": 2 * ndtr(-np.abs(estimate / error)),
             "odds_ratio": odds[0],

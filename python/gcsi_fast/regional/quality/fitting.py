@@ -148,7 +148,7 @@ def _fit(
         "seed": job.seed,
         "columns_left_out": reading.left_out,
         "notes": reading.notes,
-        "warnings": reading.warnings,
+        "cautions": reading.cautions,
         "versions": versions("scipy", "pandas", "scikit-learn"),
     }
     if (task := reading.task) is None:
@@ -166,7 +166,7 @@ def _fit(
     held_out = predictions_table(checked.probabilities, checked.predicted, names)
     held_out.insert(0, "actual", labels)
     summary |= _facts(task, fitted[method], fitted["olr"].separated_)
-    summary["warnings"] = reading.warnings + cautions_of(reading, checked.scores, method)
+    summary["cautions"] = reading.cautions + cautions_of(reading, checked.scores, method)
     summary["timings"] = {stage: round(seconds, 3) for stage, seconds in job.seconds.items()}
     return Quality(
         summary,

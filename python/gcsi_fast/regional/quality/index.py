@@ -53,15 +53,15 @@ class QualityIndex:
     rows: pd.DataFrame
     #: The limits that were used, each with its column and how often it is exceeded.
     limits: pd.DataFrame
-    warnings: list[str]
+    cautions: list[str]
 
 
 def index_of(columns: Columns, limits: TableSource | None) -> QualityIndex:
     """Gaps are left out of the mean. A row with under half of the weight measured has no index."""
     total, measured = np.zeros((2, len(columns)))
     patterns, names = np.zeros(len(columns), np.int64), [""]
-    used, warnings = [], list[str]()
-    for limit, heading in _paired(columns, limits, warnings):
+    used, cautions = [], list[str]()
+    for limit, heading in _paired(columns, limits, cautions):
         values = _values(columns, heading, limit)
         known = ~np.isnan(values)
         if not known.any():
@@ -73,7 +73,7 @@ def index_of(columns: Columns, limits: TableSource | None) -> QualityIndex:
         above = ratings > 100 + 1e-9
         patterns, names = _with_name(patterns, names, above, limit.parameter)
         if (typical := float(np.median(ratings[known]))) > _SUSPECT_RATING:
-            warnings.append(
+            cautions.append(
                 f"Half of the values of {heading} are over {typical / 100:,.0f} times the limit; "
                 "check their unit."
             )
@@ -87,14 +87,14 @@ def index_of(columns: Columns, limits: TableSource | None) -> QualityIndex:
             "limits for a table with a column for each parameter"
         )
     if limits is None and len(table) < _FEW_PARAMETERS:
-        warnings.append(
+        cautions.append(
             f"The index rests on {listed(table['parameter'])} alone, so a good class says little."
         )
     share = measured / table["weight"].sum()
     index = total / np.where(share >= _LEAST_MEASURED, measured, np.nan)
     exceeded = pd.Categorical.from_codes(patterns, pd.Index(names))
     rows = pd.DataFrame({"index": index, "measured": share, "exceeded": exceeded}, columns.index)
-    return QualityIndex(rows, table, warnings)
+    return QualityIndex(rows, table, cautions)
 
 
 def _with_name(
@@ -107,10 +107,10 @@ def _with_name(
 
 
 def _paired(
-    columns: Columns, source: TableSource | None, warnings: list[str]
+    columns: Columns, source: TableSource | None, cautions: list[str]
 ) -> Iterator[tuple[Limit, str]]:
     substances = {heading: measure_of(heading).substance for heading in columns.headings}
-    limits, taken = _read_limits(source, warnings), set[str]()
+    limits, taken = _read_limits(source, cautions), set[str]()
     for limit in limits:
         substance = limit.measure.substance
         found = [heading for heading in columns.headings if substances[heading] == substance]
@@ -118,7 +118,7 @@ def _paired(
             exact = [heading for heading in columns.headings if heading == limit.parameter]
             found = exact or found or matching(limit.parameter, columns.headings)
             if not found:
-                warnings.append(f"No column matches the limit of {quoted(limit.parameter)}.")
+                cautions.append(f"No column matches the limit of {quoted(limit.parameter)}.")
         elif substance == "conductivity" and "tds" in substances.values():
             continue  # It measures the same salts.
         else:
@@ -163,14 +163,14 @@ def _values(columns: Columns, heading: str, limit: Limit) -> Floats:
     return np.where(below, values / 2, values) * factor
 
 
-def _read_limits(source: TableSource | None, warnings: list[str]) -> list[Limit]:
+def _read_limits(source: TableSource | None, cautions: list[str]) -> list[Limit]:
     if source is None:
         source = pd.DataFrame(DEFAULT_LIMITS, columns=list(_LIMIT_COLUMNS[:5]))
     table = Columns(source, _LIMIT_COLUMNS)
     known = (*_LIMIT_COLUMNS, *_USE_COLUMNS, "units")
     understood = {heading for name in known for heading in matching(name, table.headings)}
     if unread := [heading for heading in table.headings if heading not in understood]:
-        warnings.append(
+        cautions.append(
             f"Did not read {listed(unread)} in the limits, whose columns are "
             f"{', '.join(_LIMIT_COLUMNS)}."
         )

@@ -157,7 +157,7 @@ def _coefficients(table: pd.DataFrame, note: str) -> Listing:
         [
             row["term"] + f" ({row['note']})" * bool(row["note"]),
             *estimate(row["estimate"], row["lower"], row["upper"]),
-            number(row["std_error"], 2),
+            number(row["standard_error"], 2),
             number(row["z"]),
             _p(row["p"]),
             number(row["odds_ratio"], 4) if not row["odds_ratio"] > 1e6 else "over 10⁶",

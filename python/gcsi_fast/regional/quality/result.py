@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from gcsi_fast.folders import REPORT, Outputs, replacing, write_summary
+from gcsi_fast.folders import REPORT, OutputFiles, replacing, write_summary
 from gcsi_fast.regional.model_file import MODEL, write_model
 from gcsi_fast.regional.quality.classifier import KIND, OrderedClassifier
 from gcsi_fast.regional.quality.substances import Measure
@@ -27,10 +27,10 @@ _TABLES = {
     "importance": "importance.csv",
     "predictions": "held-out.csv",
 }
-FILES = Outputs("quality", (*_TABLES.values(), MODEL, ONNX, REPORT))
+FILES = OutputFiles("quality", (*_TABLES.values(), MODEL, ONNX, REPORT))
 # No name is a fit's too, so that classifying into a model's own folder leaves the model there.
 CLASSIFIED = "classified.csv"
-CLASSIFIED_FILES = Outputs("quality", [CLASSIFIED], "classified.json")
+CLASSIFIED_FILES = OutputFiles("quality", [CLASSIFIED], "classified.json")
 
 
 @dataclass(frozen=True, eq=False, repr=False)

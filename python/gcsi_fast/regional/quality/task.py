@@ -64,13 +64,13 @@ class Reading:
     task: Task | None
     left_out: dict[str, str]
     notes: list[str]
-    warnings: list[str]
+    cautions: list[str]
 
 
 def read(columns: Columns, request: Request, seed: int) -> Reading:
     roles = request.target, request.row_weights, request.counts
     taken = [columns.find(name) for name in roles if name]
-    rated, left_out, warnings = None, dict[str, str](), []
+    rated, left_out, cautions = None, dict[str, str](), []
     factors = list(map(columns.find, request.factors))
     if both := {*taken} & {*factors}:
         raise InputError(f"{listed(both)} cannot also be a factor; take it out of the factors")
@@ -79,7 +79,7 @@ def read(columns: Columns, request: Request, seed: int) -> Reading:
         order = request.order or ([] if request.cuts else index.CLASSES)
         classes = cut(rated.rows["index"].to_numpy(), request.cuts or index.CUTS, order)
         rated.rows.insert(1, "class", classes.column().set_axis(columns.index))
-        factors, warnings = factors or rated.limits["column"].tolist(), rated.warnings
+        factors, cautions = factors or rated.limits["column"].tolist(), rated.cautions
     elif request.cuts:
         classes = cut_column(columns, taken[0], request.cuts, request.order)
     else:
@@ -89,7 +89,7 @@ def read(columns: Columns, request: Request, seed: int) -> Reading:
         declared = list(map(columns.find, request.categorical))
         factors, left_out = usable_factors(columns, taken + spare, declared)
         if unread := [name for name, why in left_out.items() if why.startswith(UNREADABLE)]:
-            warnings.append(
+            cautions.append(
                 f"Did not use {listed(unread)}: some cells are not numbers. Correct or empty them."
             )
         if not factors:
@@ -123,7 +123,7 @@ def read(columns: Columns, request: Request, seed: int) -> Reading:
         task=task,
         left_out=left_out,
         notes=list(dict.fromkeys(columns.notes)),
-        warnings=warnings,
+        cautions=cautions,
     )
 
 

@@ -44,9 +44,9 @@ def verdict_of(result: "Quality") -> Verdict:
                 "regression's slopes there would be infinite, and are held by a weak prior. Rely "
                 "on neither their size nor their p values."
             )
-    points = [("", text) for text in findings[1:]] + [("Caution:", w) for w in summary["warnings"]]
+    points = [("", text) for text in findings[1:]] + [("Caution:", w) for w in summary["cautions"]]
     return Verdict(
-        "caution" if summary["warnings"] else "sound", findings[0], points, trust.strip()
+        "caution" if summary["cautions"] else "sound", findings[0], points, trust.strip()
     )
 
 

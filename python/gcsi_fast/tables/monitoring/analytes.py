@@ -10,7 +10,8 @@ from gcsi_fast.errors import InputError
 from gcsi_fast.tables.monitoring.columns import Columns, folded, is_called
 from gcsi_fast.tables.monitoring.ledger import Ledger
 from gcsi_fast.tables.monitoring.names import plain, roles_of
-from gcsi_fast.tables.monitoring.results import NOT_DETECTED, ResultColumns, is_result
+from gcsi_fast.tables.monitoring.notation import NOT_DETECTED, is_result
+from gcsi_fast.tables.monitoring.results import ResultColumns
 from gcsi_fast.tables.table import Table
 from gcsi_fast.tables.units import CONCENTRATION_UNIT, split_heading, without_datum
 from gcsi_fast.tables.wording import AmbiguityError, listed, quoted, suggestion

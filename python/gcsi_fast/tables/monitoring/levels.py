@@ -7,7 +7,7 @@ from gcsi_fast._types import Floats
 from gcsi_fast.errors import InputError
 from gcsi_fast.tables.monitoring.columns import Columns, folded
 from gcsi_fast.tables.monitoring.ledger import Ledger
-from gcsi_fast.tables.monitoring.results import NOT_TAKEN, STAND_IN
+from gcsi_fast.tables.monitoring.notation import NOT_TAKEN, STAND_IN
 from gcsi_fast.tables.monitoring.wells import name_key
 from gcsi_fast.tables.table import Table
 from gcsi_fast.tables.units import is_below_datum, split_heading, unit_mentioned, without_datum

@@ -114,7 +114,8 @@ def commands_page():
         "# Commands",
         NOTICE,
         "Each command is the [Python function](api.md) of the same name. Add `--help` to one for\n"
-        "what is given here; `gcsi --version` prints the version.",
+        "what is given here; `gcsi --version` prints the version. An option is named as the\n"
+        "function's argument, but in the singular where it is given once for each item.",
         table(["command", "does"], summaries),
         table(["option of many commands", "meaning"], shared_options()),
         table(["exit status", "meaning"], statuses),

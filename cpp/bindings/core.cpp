@@ -85,8 +85,8 @@ void bind_core(py::module_ module) {
 
   py::classh<Misfit, Model>(module, "Misfit")
       .def(py::init<std::shared_ptr<const Model>, std::vector<double>, const std::vector<double>&,
-                    double>(),
-           "model"_a, "observed"_a, "sigma"_a, "factor"_a);
+                    double, std::shared_ptr<const Model>>(),
+           "model"_a, "observed"_a, "sigma"_a, "factor"_a, "fused"_a = py::none());
 }
 
 }  // namespace gcsi::bindings

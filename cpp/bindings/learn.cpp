@@ -1,9 +1,12 @@
+#include <map>
 #include <tuple>
 #include <utility>
 
 #include "bindings/common.hpp"
 #include "learn/dense_network.hpp"
+#include "learn/fused_misfit.hpp"
 #include "learn/rbm.hpp"
+#include "learn/triangular.hpp"
 
 namespace gcsi::bindings {
 namespace {
@@ -108,6 +111,34 @@ void train_epoch(DenseNetwork& network, const Singles& x, const Singles& y, size
   run_released(py::none(), [&] { network.train(rows, inputs, targets, epoch); });
 }
 
+Array triangular_factor(const Array& columns) {
+  require(columns.ndim() == 2, "expected a matrix");
+  const auto count = static_cast<size_t>(columns.shape(0)),
+             height = static_cast<size_t>(columns.shape(1));
+  Array factor({count, height}, columns.data());
+  const Matrix data{factor.mutable_data(), height};
+  run_released(py::none(), [&] { triangulate(count, height, data); });
+  return factor;
+}
+
+FusedMisfit make_fused_misfit(size_t inputs,
+                              const std::vector<std::tuple<size_t, double, double>>& feeds,
+                              const Parameters& parameters,
+                              const std::vector<std::string>& activations, double factor,
+                              double least) {
+  using enum FusedMisfit::Activation;
+  const std::map<std::string, FusedMisfit::Activation> named{
+      {"none", kNone}, {"relu", kRelu}, {"tanh", kTanh}};
+  std::vector<FusedMisfit::Feed> units;
+  for (const auto& [column, scale, shift] : feeds) units.push_back({column, scale, shift});
+  std::vector<FusedMisfit::Layer> layers;
+  for (const auto& [weights, bias] : parameters) {
+    layers.push_back(
+        {to_vector(weights), to_vector(bias), named.at(activations.at(layers.size()))});
+  }
+  return {inputs, std::move(units), std::move(layers), factor, least};
+}
+
 }  // namespace
 
 void bind_learn(py::module_ module) {
@@ -121,6 +152,13 @@ void bind_learn(py::module_ module) {
       .def("predict", &predict, "x"_a, "threads"_a)
       .def("train_epoch", &train_epoch, "x"_a, "y"_a, "batch"_a, "first_rate"_a, "last_rate"_a,
            "weight_decay"_a, "seed"_a, "threads"_a);
+
+  module.def("triangular_factor", &triangular_factor, "columns"_a);
+
+  py::classh<FusedMisfit, Model>(module, "FusedMisfit")
+      .def(py::init(&make_fused_misfit), "inputs"_a, "feeds"_a, "parameters"_a, "activations"_a,
+           "factor"_a, "least"_a)
+      .def_readonly_static("most_units", &FusedMisfit::kMostUnits);
 }
 
 }  // namespace gcsi::bindings

@@ -3,24 +3,16 @@
 #include <bit>
 #include <cmath>
 
-#include "core/kernel.hpp"
+#include "learn/tile.hpp"
 
 namespace gcsi::learn {
 namespace {
 
-// One tile of a product, summed in registers: six rows take twelve of AVX2's sixteen.
+// One tile of a product, summed in registers.
 template <size_t Height, bool Add>
 GCSI_INLINE void tile(size_t depth, Factor a, ConstView b, View c) {
   float sums[Height][kLine] = {};
-  for (size_t k = 0; k < depth; ++k) {
-    const float *left = a.data + k * a.depth_stride, *right = b[k];
-#pragma GCC unroll 6
-    for (size_t i = 0; i < Height; ++i) {
-      const float value = left[i * a.row_stride];
-#pragma omp simd
-      for (size_t j = 0; j < kLine; ++j) sums[i][j] += value * right[j];
-    }
-  }
+  for (size_t k = 0; k < depth; ++k) add_term<Height>(k, a, b, sums);
 #pragma GCC unroll 6
   for (size_t i = 0; i < Height; ++i) {
     float* const out = c[i];
@@ -35,12 +27,14 @@ GCSI_INLINE void strip(size_t first, size_t m, size_t depth, Factor a, ConstView
     const Factor rows{a.data + first * a.row_stride, a.row_stride, a.depth_stride};
     tile<Height, Add>(depth, rows, b, c.from(first, 0));
   }
-  if constexpr (Height > 1) strip<Height == 6 ? 4 : Height / 2, Add>(first, m, depth, a, b, c);
+  if constexpr (Height > 1)
+    strip<Height == kTileHeight ? 4 : Height / 2, Add>(first, m, depth, a, b, c);
 }
 
 template <bool Add>
 GCSI_INLINE void strips(size_t m, size_t n, size_t depth, Factor a, ConstView b, View c) {
-  for (size_t j = 0; j < n; j += kLine) strip<6, Add>(0, m, depth, a, b.from(0, j), c.from(0, j));
+  for (size_t j = 0; j < n; j += kLine)
+    strip<kTileHeight, Add>(0, m, depth, a, b.from(0, j), c.from(0, j));
 }
 
 // 1 / (1 + exp(x)), to a few units in the last place, in operations that all vectorise.

@@ -33,6 +33,10 @@ class Model:
         """Predictions for each row of `x`; an infeasible row gives NaN."""
         return self.core.evaluate(x, thread_count(threads))
 
+    def _fused_misfit(self, observed: Floats, sigma: Floats) -> _core.Model | None:
+        """The misfit to these observations, if the model has a quicker way than by predictions."""
+        return None
+
 
 class LinearModel(Model):
     """A model whose inputs are `theta` and then `rates` release rates, in which it is linear."""
@@ -78,6 +82,11 @@ class Misfit:
             raise InputError(f"sigma must be one positive number, or {count} of them")
         self.sigma = np.broadcast_to(spread, count).copy()
 
+    @property
+    def fused(self) -> bool:
+        """Whether the model is a small dense network, whose misfit one compiled kernel gives."""
+        return self._fused() is not None
+
     def __call__(self, x: ArrayLike, *, threads: int | None = None) -> Floats:
         rows = np.atleast_2d(np.asarray(x, dtype=float))
         return self.scaled(1, rows.shape[1]).evaluate(rows, thread_count(threads))[:, 0]
@@ -85,4 +94,11 @@ class Misfit:
     def scaled(self, factor: float, inputs: int) -> _core.Model:
         """`factor` times the misfit, for the core: 1 to minimise it, -1/2 to sample it."""
         model = compiled(self.model, inputs, len(self.observed))
-        return _core.Misfit(model, self.observed.tolist(), self.sigma.tolist(), factor)
+        return _core.Misfit(
+            model, self.observed.tolist(), self.sigma.tolist(), factor, self._fused()
+        )
+
+    def _fused(self) -> _core.Model | None:
+        if isinstance(self.model, Model):
+            return self.model._fused_misfit(self.observed, self.sigma)
+        return None

@@ -9,9 +9,11 @@ import importlib.util
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 _ELEMENTS = {"float32": "FLOAT", "float64": "DOUBLE"}
+#: By ONNX's code for it, each type that can be read, and the field that lists its values.
+_STORED = {1: ("<f4", "float_data"), 7: ("<i8", "int64_data"), 11: ("<f8", "double_data")}
 
 
 @functools.cache
@@ -25,15 +27,35 @@ def messages() -> Any:
     return module
 
 
+def parse(content: bytes) -> Any:
+    """The model, or None for other content, such as ONNX Runtime's own format."""
+    from google.protobuf.message import DecodeError  # type: ignore[import-untyped, unused-ignore]
+
+    try:
+        return messages().ModelProto.FromString(content)
+    except DecodeError:
+        return None
+
+
+def array(stored: Any) -> NDArray[Any] | None:
+    """A tensor's values, or None if they are of an unusual type or lie in another file."""
+    if stored.data_type not in _STORED or stored.external_data:
+        return None
+    element, field = _STORED[stored.data_type]
+    raw = stored.raw_data
+    values = np.frombuffer(raw, element) if raw else np.array(getattr(stored, field), element)
+    return values.reshape(stored.dims)
+
+
 def tensor(name: str, value: ArrayLike) -> Any:
-    array = np.asarray(value)
+    values = np.asarray(value)
     return messages().TensorProto(
         name=name,
-        dims=array.shape,
+        dims=values.shape,
         data_type=getattr(
-            messages().TensorProto, _ELEMENTS.get(array.dtype.name, array.dtype.name.upper())
+            messages().TensorProto, _ELEMENTS.get(values.dtype.name, values.dtype.name.upper())
         ),
-        raw_data=array.astype(array.dtype.newbyteorder("<"), copy=False).tobytes(),
+        raw_data=values.astype(values.dtype.newbyteorder("<"), copy=False).tobytes(),
     )
 
 

@@ -50,5 +50,10 @@ class FunctionModel(Model):
 
 class Misfit(Model):
     def __init__(
-        self, model: Model, observed: Sequence[float], sigma: Sequence[float], factor: float
+        self,
+        model: Model,
+        observed: Sequence[float],
+        sigma: Sequence[float],
+        factor: float,
+        fused: Model | None = None,
     ) -> None: ...

@@ -1,9 +1,12 @@
 from collections.abc import Sequence
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from gcsi_fast._types import Progress
+from gcsi_fast._types import Floats, Progress
+
+from . import Model
 
 _Singles = NDArray[np.float32]
 
@@ -36,4 +39,18 @@ class DenseNetwork:
         weight_decay: float,
         seed: int,
         threads: int,
+    ) -> None: ...
+
+def triangular_factor(columns: ArrayLike) -> Floats: ...
+
+class FusedMisfit(Model):
+    most_units: ClassVar[int]
+    def __init__(
+        self,
+        inputs: int,
+        feeds: Sequence[tuple[int, float, float]],
+        parameters: Sequence[tuple[ArrayLike, ArrayLike]],
+        activations: Sequence[str],
+        factor: float,
+        least: float,
     ) -> None: ...

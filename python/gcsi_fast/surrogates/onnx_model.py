@@ -1,13 +1,20 @@
 """ONNX files as models, run by ONNX Runtime from C++."""
 
+import functools
 import os
 from pathlib import Path
 from typing import Any
 
 from gcsi_fast import _core
+from gcsi_fast._types import Floats
 from gcsi_fast.devices import Device, runtime
 from gcsi_fast.errors import InputError
 from gcsi_fast.models import Model
+from gcsi_fast.surrogates.dense_chain import Chain, read_chain
+from gcsi_fast.surrogates.fused_misfit import fuse
+
+#: A larger file is not worth reading to see whether it is a small dense network.
+_MAX_CHAIN_BYTES = 2_000_000
 
 
 class OnnxModel(Model):
@@ -41,6 +48,20 @@ class OnnxModel(Model):
                 "or upgrade onnxruntime"
             ) from None
         super().__init__(placed)
+        # Read now, since the file may have changed by the time that a misfit asks.
+        self._small_content = _content_if_small(graph) if placed is core else None
+        self._last_fused: tuple[bytes, _core.Model | None] = b"", None
+
+    @functools.cached_property
+    def _chain(self) -> Chain | None:
+        return read_chain(self._small_content, self.inputs) if self._small_content else None
+
+    def _fused_misfit(self, observed: Floats, sigma: Floats) -> _core.Model | None:
+        key, (last_key, fused) = observed.tobytes() + sigma.tobytes(), self._last_fused
+        if self._chain and key != last_key:
+            fused = fuse(self._chain, self.inputs, observed, sigma)
+            self._last_fused = key, fused
+        return fused
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A file travels as its content, since a worker may not see the same disk."""
@@ -50,3 +71,9 @@ class OnnxModel(Model):
 
             content = onnx.load(content, format="protobuf").SerializeToString()
         return type(self), (content, self.device.name)
+
+
+def _content_if_small(graph: bytes | Path) -> bytes | None:
+    if isinstance(graph, bytes):
+        return graph if len(graph) <= _MAX_CHAIN_BYTES else None
+    return graph.read_bytes() if graph.stat().st_size <= _MAX_CHAIN_BYTES else None

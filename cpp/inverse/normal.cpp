@@ -8,20 +8,26 @@ namespace gcsi::normal {
 namespace {
 
 constexpr double kFarTail = -30;
+constexpr double kUnreached = 8.6;  // No quantile of a uniform draw is this far out.
 constexpr double kLogRootTwoPi = 0.9189385332046728;
 
 double cdf(double z) { return std::erfc(-z * (std::numbers::sqrt2 / 2)) / 2; }
 double density(double z) { return std::exp(log_density(z)); }
 
-// Abramowitz and Stegun's 26.2.23, good to 4.5e-4, then one step of fourth order.
+double polynomial(std::initializer_list<double> highest_first, double x) {
+  double sum = 0;
+  for (const double coefficient : highest_first) sum = sum * x + coefficient;
+  return sum;
+}
+
+// Acklam's rational approximations, good to a relative 1.2e-9.
 double quantile(double chance) {
+  if (const double offset = chance - 0.5; std::abs(offset) < 0.47575) {
+    return offset * polynomial({-39.69683028665376, 220.9460984245205, -275.9285104469687, 138.357751867269, -30.66479806614716, 2.506628277459239}, offset * offset) / polynomial({-54.47609879822406, 161.5858368580409, -155.6989798598866, 66.80131188771972, -13.28068155288572, 1}, offset * offset);
+  }
   if (chance > 0.5) return -quantile(std::max(1 - chance, 1e-17));
   const double t = std::sqrt(-2 * std::log(chance));
-  const double z = (2.515517 + t * (0.802853 + t * 0.010328)) /
-                       (1 + t * (1.432788 + t * (0.189269 + t * 0.001308))) -
-                   t;
-  const double step = (chance - cdf(z)) / density(z);
-  return z + step * (1 + step * (z / 2 + step * (2 * z * z + 1) / 6));
+  return polynomial({-0.007784894002430293, -0.3223964580411365, -2.400758277161838, -2.549732539343734, 4.374664141464968, 2.938163982698783}, t) / polynomial({0.007784695709041462, 0.3224671290700398, 2.445134137142996, 3.754408661907416, 1}, t);
 }
 
 }  // namespace
@@ -44,6 +50,7 @@ Moments truncated_moments(double lower, double upper) {
     const double reach = std::min(-1 / upper, width / 2);
     return {upper - reach, std::min(reach * reach, width * width / 12)};
   }
+  if (upper > kUnreached) return {0, 1};
   lower = std::max(lower, 2 * kFarTail);
   const double mass = cdf(upper) - cdf(lower);
   const double at_lower = density(lower) / mass, at_upper = density(upper) / mass;
@@ -61,6 +68,11 @@ Draw truncated_quantile(double lower, double upper, double uniform) {
     const double mass = -std::expm1(upper * (upper - lower));
     const double log_tail = std::log1p((uniform - 1) * mass);
     return {upper - log_tail / upper, log_tail + std::log(-upper / mass)};
+  }
+  // Most rates lie far from both bounds.
+  if (upper > kUnreached) {
+    const double value = quantile(uniform);
+    return {value, log_density(value)};
   }
   const double below = cdf(lower), mass = cdf(upper) - below;
   const double value = std::clamp(quantile(below + uniform * mass), lower, upper);

@@ -13,6 +13,8 @@ using Vector = std::vector<double>;
 
 constexpr std::uint64_t kFirstStream = std::uint64_t{1} << 32;  // Clear of Dream's own.
 constexpr size_t kRatesPerRenewal = 16;
+// Of the patterns, in a burn-in. About the later half are remembered.
+constexpr size_t kSnapshots = 128;
 
 bool accepts(Random& random, double log_ratio) { return std::log(random.uniform()) < log_ratio; }
 
@@ -35,13 +37,11 @@ PosteriorSampler::PosteriorSampler(std::shared_ptr<const RateProposal> proposal,
       block_(problem().model().response_size() < 5000 ? 4 : 1) {
   if (!problem().searched().empty())
     dream_.emplace(problem().searched_charts(), options, start, archive);
-  for (size_t suspect = 0; suspect < problem().suspects().size(); ++suspect) {
-    if (problem().suspects()[suspect].switchable) switchable_.push_back(suspect);
-  }
-  const Pattern all(problem().suspects().size(), true);
+  const auto all = proposal_->approximation(Pattern(problem().suspects().size(), true));
   State state;
-  state.searched = proposal_->approximation(all).mode;
+  state.searched = all->mode;
   state.responses = std::make_shared<Vector>(problem().responses(state.searched.data(), 1, 1));
+  switches_.emplace(problem(), state.responses->data());
   state.uniforms.resize(state.searched.size());
   for (size_t index = 0; index < options.chains; ++index) {
     Random random(options.seed, kFirstStream + index);
@@ -51,8 +51,8 @@ PosteriorSampler::PosteriorSampler(std::shared_ptr<const RateProposal> proposal,
   }
 }
 
-void PosteriorSampler::weigh(State& state, const Pattern& active) const {
-  state.conditional.emplace(problem(), proposal_->approximation(active), state.responses->data(),
+void PosteriorSampler::weigh(State& state, SharedApproximation approximation) const {
+  state.conditional.emplace(problem(), std::move(approximation), state.responses->data(),
                             state.searched);
   state.log_weight = state.conditional->draw(state.uniforms, state.x);
 }
@@ -74,7 +74,7 @@ void PosteriorSampler::move_searched(int threads) {
       const double* const own = &responses[(row - first) * size];
       proposed[row].responses = std::make_shared<Vector>(own, own + size);
       proposed[row].uniforms = current.uniforms;
-      weigh(proposed[row], current.active());
+      weigh(proposed[row], current.conditional->approximation());
       log_weights[row] = proposed[row].log_weight;
     }
   });
@@ -91,7 +91,7 @@ void PosteriorSampler::move_searched(int threads) {
 // Redraws a run of neighbouring rates, that being `share` of them all.
 void PosteriorSampler::renew_rates(Chain& chain, double share) const {
   State& state = chain.state;
-  const auto& rates = state.conditional->approximation().rates;
+  const auto& rates = state.conditional->approximation()->rates;
   if (rates.empty()) return;
   Vector uniforms = state.uniforms, x;
   const size_t first = chain.random.below(rates.size());
@@ -105,29 +105,23 @@ void PosteriorSampler::renew_rates(Chain& chain, double share) const {
   state.log_weight = log_weight;
 }
 
-// Switches one suspect, or two so that rivals can change places.
 void PosteriorSampler::switch_suspects(Chain& chain) const {
   Random& random = chain.random;
   const State& current = chain.state;
-  Pattern active = current.active();
-  const size_t count = switchable_.size(), first = random.below(count);
-  active[switchable_[first]].flip();
-  if (count > 1 && random.uniform() < 0.3) {
-    active[switchable_[(first + 1 + random.below(count - 1)) % count]].flip();
-  }
-  const Approximation &from = current.conditional->approximation(),
-                      &to = proposal_->approximation(active);
+  const Pattern active = switches_->propose(current.active(), random);
+  const SharedApproximation switched = proposal_->approximation(active);
+  const Approximation &from = *current.conditional->approximation(), &to = *switched;
   if (!accepts(random, log_screen(from, to))) return;
   State state{current.searched, current.responses, {}, current.uniforms, {}};
   if (dream_ && random.uniform() < 0.5) {
-    if (!proposal_->shift(state.searched, current.active(), active)) return;
+    if (!proposal_->shift(state.searched, from, to)) return;
     state.responses = std::make_shared<Vector>(problem().responses(state.searched.data(), 1, 1));
   }
   for (const size_t rate : problem().solved()) {
     const int suspect = problem().unknowns()[rate].suspect;
     if (active[suspect] != current.active()[suspect]) state.uniforms[rate] = random.uniform();
   }
-  weigh(state, active);
+  weigh(state, switched);
   const double screening = log_screen(to, from) - log_screen(from, to);
   if (accepts(random, state.log_weight - current.log_weight + screening)) {
     chain.state = std::move(state);
@@ -139,7 +133,7 @@ void PosteriorSampler::advance(int threads) {
   if (dream_) move_searched(threads);
   parallel_blocks(chains(), block_, threads, [&](size_t first, size_t count) {
     for (Chain& chain : std::span(chains_).subspan(first, count)) {
-      for (size_t tried = 0; tried < switchable_.size(); tried += 2) switch_suspects(chain);
+      for (size_t tried = 0; tried < switches_->doubtful(); tried += 2) switch_suspects(chain);
       renew_rates(chain, 1);
       // Smaller renewals keep a chain moving where the proposal is poor.
       const size_t rates = problem().solved().size();
@@ -155,6 +149,9 @@ void PosteriorSampler::advance(int threads) {
           dream_->space()[axis].unit(state.searched[problem().searched()[axis]]);
     }
     dream_->restate(chain, state.log_weight);
+  }
+  if (generation_ < burn_in_ && generation_ % (1 + burn_in_ / kSnapshots) == 0) {
+    for (const Chain& chain : chains_) switches_->remember(chain.state.active());
   }
   ++generation_;
 }

@@ -9,6 +9,7 @@
 #include <optional>
 
 #include "inverse/rate_proposal.hpp"
+#include "inverse/switches.hpp"
 #include "mcmc/dream.hpp"
 
 namespace gcsi {
@@ -35,14 +36,14 @@ class PosteriorSampler {
     std::vector<double> uniforms, x;
     double log_weight = -kInfinity;
 
-    const Pattern& active() const { return conditional->approximation().active; }
+    const Pattern& active() const { return conditional->approximation()->active; }
   };
   struct Chain {
     Random random;
     State state;
   };
 
-  void weigh(State& state, const Pattern& active) const;
+  void weigh(State& state, SharedApproximation approximation) const;
   void advance(int threads);
   void move_searched(int threads);
   void renew_rates(Chain& chain, double share) const;
@@ -51,7 +52,7 @@ class PosteriorSampler {
   std::shared_ptr<const RateProposal> proposal_;
   std::optional<Dream> dream_;  // None if nothing is searched.
   std::vector<Chain> chains_;
-  std::vector<std::size_t> switchable_;
+  std::optional<Switches> switches_;
   std::size_t burn_in_, block_, generation_ = 0;
 };
 

@@ -1,0 +1,94 @@
+#include "inverse/propagation.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/watch.hpp"
+#include "inverse/normal.hpp"
+
+namespace gcsi {
+namespace {
+
+using std::size_t;
+using Vector = std::vector<double>;
+
+constexpr int kMostSweeps = 8;
+// Changes in a mean, in standard deviations, or in a variance, as a part of it: one that is not
+// worth applying, and the largest in a sweep that ends the fitting.
+constexpr double kNegligible = 0.01, kSettled = 0.1;
+
+// The normal distribution of the rates.
+struct Normal {
+  Vector mean, covariance;
+
+  // Refits one factor, on a quantity s of this mean and variance whose covariance with the rates is
+  // `spread`, so that the normal has the moments that it would have with the true factor. That
+  // factor is the chance that s, plus noise of deviation `blur`, lies in [lower, upper]. Returns the
+  // change.
+  double refit(NormalFactor& factor, double centre, double variance, const Vector& spread,
+               double lower, double upper, double blur) {
+    check_interrupt();
+    const double others_precision = 1 / variance - factor.precision;
+    if (!(others_precision > 0 && others_precision < kInfinity)) return 0;
+    const double others_mean = (centre / variance - factor.shift) / others_precision;
+    const double total = std::sqrt(1 / others_precision + blur * blur);
+    const auto cut =
+        normal::truncated_moments((lower - others_mean) / total, (upper - others_mean) / total);
+    const double gain = 1 / (others_precision * total);
+    const double true_mean = others_mean + gain * cut.mean;
+    const double true_variance = 1 / others_precision - gain * gain * (1 - cut.variance);
+    const double precision = std::max(1 / true_variance - others_precision, 0.0);
+    const double shift = true_mean * precision + (true_mean - others_mean) * others_precision;
+    if (!(true_variance > 0) || !std::isfinite(precision + shift)) return 0;
+
+    const double added = precision - factor.precision, damping = 1 + added * variance;
+    const double move = (shift - factor.shift - added * centre) / damping;
+    const double change = std::max(std::abs(move) * std::sqrt(variance), std::abs(damping - 1));
+    if (change < kNegligible) return change;
+    const size_t n = mean.size();
+    add_rows(1, n, &move, {spread.data(), n}, mean.data());
+    add_product(n, n, 1, -added / damping, {spread.data(), n}, {spread.data(), n},
+                {covariance.data(), n});
+    factor = {precision, shift};
+    return change;
+  }
+};
+
+}  // namespace
+
+void propagate(const Problem& problem, const double* responses, double information,
+               const std::shared_ptr<Approximation>& approximation) {
+  const auto& observations = problem.likelihood().observations();
+  const auto& rates = approximation->rates;
+  const size_t n = rates.size();
+  Normal normal;
+  Vector direction(n), spread(n);
+  const auto along = [&](const Vector& other, double base) {
+    return std::inner_product(other.begin(), other.end(), direction.begin(), base);
+  };
+  double change = kInfinity;
+  for (int sweep = 0; sweep < kMostSweeps && change > kSettled; ++sweep) {
+    // Afresh for each sweep, since the updates lose digits.
+    const Conditional conditional(problem, approximation, responses, approximation->mode);
+    if (!conditional.moments(normal.mean, normal.covariance)) return;
+    change = 0;
+    for (size_t i = 0; i < observations.size(); ++i) {
+      const Observation& limit = observations[i];
+      if (!limit.censored) continue;
+      for (size_t k = 0; k < n; ++k) direction[k] = problem.column(responses, rates[k])[i];
+      multiply(n, n, {normal.covariance.data(), n}, direction.data(), spread.data());
+      change = std::max(change, normal.refit(approximation->readings[i],
+                                             along(normal.mean, conditional.baseline()[i]),
+                                             along(spread, 0), spread, -kInfinity, limit.value,
+                                             limit.sigma(limit.value) / information));
+    }
+    for (size_t k = 0; k < n; ++k) {
+      std::copy_n(&normal.covariance[k * n], n, spread.begin());
+      const Axis& axis = problem.unknowns()[rates[k]].axis;
+      change = std::max(change, normal.refit(approximation->bounds[k], normal.mean[k], spread[k],
+                                             spread, axis.lower, axis.upper, 0));
+    }
+  }
+}
+
+}  // namespace gcsi

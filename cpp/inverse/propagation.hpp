@@ -1,0 +1,13 @@
+// Expectation propagation (Minka), for the factors of the rates' bounds and of the non-detects.
+#pragma once
+
+#include "inverse/conditional.hpp"
+
+namespace gcsi {
+
+// Fits those factors in place, at the approximation's mode, whose responses these are.
+// `information` is the share of a normal reading's information that a reading carries.
+void propagate(const Problem& problem, const double* responses, double information,
+               const std::shared_ptr<Approximation>& approximation);
+
+}  // namespace gcsi

@@ -19,7 +19,7 @@ double least_precision(const Problem& problem, size_t rate) {
 }  // namespace
 
 Conditional::Conditional(const Problem& problem, SharedApproximation shared,
- const double* responses, const Vector& x)
+                         const double* responses, const Vector& x)
     : problem_(&problem),
       approximation_(std::move(shared)),
       responses_(responses),
@@ -84,7 +84,8 @@ double Conditional::draw(const Vector& uniforms, Vector& x) const {
     scales *= scale;
     if (scales > 1e100 || scales < 1e-100) log_weight -= std::log(std::exchange(scales, 1));
   }
-  log_weight -= std::log(scales) + problem_->likelihood().cost(problem_->predict(responses_, x.data()).data()) +
+  log_weight -= std::log(scales) +
+                problem_->likelihood().cost(problem_->predict(responses_, x.data()).data()) +
                 problem_->rate_prior_cost(x.data(), approximation_->active);
   return std::isfinite(log_weight) ? log_weight : -kInfinity;
 }

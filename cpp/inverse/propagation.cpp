@@ -23,8 +23,8 @@ struct Normal {
 
   // Refits one factor, on a quantity s of this mean and variance whose covariance with the rates is
   // `spread`, so that the normal has the moments that it would have with the true factor. That
-  // factor is the chance that s, plus noise of deviation `blur`, lies in [lower, upper]. Returns the
-  // change.
+  // factor is the chance that s, plus noise of deviation `blur`, lies in [lower, upper]. Returns
+  // the change.
   double refit(NormalFactor& factor, double centre, double variance, const Vector& spread,
                double lower, double upper, double blur) {
     check_interrupt();

@@ -55,9 +55,9 @@ SharedApproximation RateProposal::approximation(const Pattern& active) const {
 
 SharedApproximation RateProposal::fit(const Pattern& active) const {
   const Problem &problem = *problem_, restricted = problem.restricted(active);
-  const auto approximation = std::make_shared<Approximation>(Approximation{
-      active, restricted.solved(), readings_, std::vector<NormalFactor>(restricted.solved().size()),
-      reference_});
+  const auto approximation = std::make_shared<Approximation>(
+      Approximation{active, restricted.solved(), readings_,
+                    std::vector<NormalFactor>(restricted.solved().size()), reference_});
   Vector searched;
   for (const size_t index : restricted.searched()) searched.push_back(reference_[index]);
   // There can be thousands of patterns, most of them hopeless, and a rough fit serves each.

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "core/model.hpp"
 #include "core/watch.hpp"
@@ -11,8 +12,8 @@
 namespace gcsi {
 namespace {
 
-// Beyond these, the archive holds too few states to tell a shape, or to tell pieces apart.
-constexpr std::size_t kMostFitted = 200, kMostSplit = 40;
+// Beyond these, the archive holds too few states to tell a shape, pieces or a bend.
+constexpr std::size_t kMostFitted = 200, kMostSplit = 40, kMostBent = 20;
 constexpr int kDeepestSplit = 5;
 
 // Marsaglia and Tsang (2000), for two or more degrees of freedom.
@@ -57,8 +58,9 @@ Mixture::Mixture(const Space& space)
   }
 }
 
-void Mixture::fit(Points history, std::size_t chains, bool may_split) {
+void Mixture::fit(Points history, std::size_t chains, bool in_detail) {
   pieces_.clear();
+  bend_ = {};
   if (dimensions_ > kMostFitted) return;
   std::vector<Member> members;
   for (std::size_t row = chains; row < history.count; ++row) {
@@ -67,7 +69,19 @@ void Mixture::fit(Points history, std::size_t chains, bool may_split) {
     members.push_back({history[row], 4 * row / history.count % 2 == 1});
   }
   if (members.size() < 4 * (dimensions_ + 2)) return;
-  grow(members, may_split && dimensions_ <= kMostSplit ? kDeepestSplit : 0);
+  std::vector<double> straightened;
+  if (in_detail && dimensions_ <= kMostBent) {
+    std::array<std::vector<const double*>, 2> folds;
+    for (const Member& member : members) folds[member.fold].push_back(member.point);
+    bend_ = Bend(folds, least_variance_);
+    straightened.resize(members.size() * dimensions_);
+    for (double* row = straightened.data(); Member& member : members) {
+      std::copy_n(member.point, dimensions_, row);
+      bend_.straighten(row);
+      member.point = std::exchange(row, row + dimensions_);
+    }
+  }
+  grow(members, in_detail && dimensions_ <= kMostSplit ? kDeepestSplit : 0);
   for (Piece& piece : pieces_) {
     // The even part sends proposals to where the chains have seldom been.
     piece.weight = 0.7 * piece.weight / static_cast<double>(members.size()) +
@@ -152,6 +166,7 @@ double Mixture::log_density(const double* x) {
 // A point of the mixture is a piece, a Gaussian scale and a white vector. Each is redrawn or
 // stepped reversibly, so the whole move is reversible with respect to the mixture.
 double Mixture::move(double* point, double step, Random& random) {
+  bend_.straighten(point);
   const double before = log_density(point);
   std::size_t piece = pick(pieces(), random, [&](std::size_t k) { return shares_[k]; });
   const std::span<double> white(&white_[piece * dimensions_], dimensions_);
@@ -163,7 +178,9 @@ double Mixture::move(double* point, double step, Random& random) {
     piece = pick(pieces(), random, [&](std::size_t k) { return pieces_[k].weight; });
   }
   pieces_[piece].shape.colour(white.data(), point);
-  return before - log_density(point);
+  const double after = log_density(point);
+  bend_.restore(point);
+  return before - after;
 }
 
 }  // namespace gcsi

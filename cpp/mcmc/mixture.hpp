@@ -9,6 +9,7 @@
 #include "core/random.hpp"
 #include "core/space.hpp"
 #include "mcmc/archive.hpp"
+#include "mcmc/bend.hpp"
 #include "mcmc/ellipsoid.hpp"
 
 namespace gcsi {
@@ -18,15 +19,20 @@ class Mixture {
   explicit Mixture(const Space& space);
 
   std::size_t pieces() const { return pieces_.size(); }
+  bool is_plain() const { return pieces() < 2 && bend_.empty(); }
 
-  // Row i of `history` is from chain i % chains. Too short a history leaves no pieces.
-  void fit(Points history, std::size_t chains, bool may_split);
+  // Row i of `history` is from chain i % chains. Too short a history leaves no pieces. Unless
+  // `in_detail`, the fit is plain: one straight piece.
+  void fit(Points history, std::size_t chains, bool in_detail);
 
   // Replaces `point` by a proposal, and returns the log Hastings factor. A `step` of 1 draws
   // afresh; a smaller one is a Crank-Nicolson step (Cotter and others, 2013).
   double move(double* point, double step, Random& random);
 
-  void visit(auto& fields) { fields.resizable(pieces_); }
+  void visit(auto& fields) {
+    fields(bend_);
+    fields.resizable(pieces_);
+  }
 
  private:
   struct Piece {
@@ -46,7 +52,8 @@ class Mixture {
   std::size_t dimensions_;
   double freedom_;
   std::vector<double> least_variance_;
-  std::vector<Piece> pieces_;
+  Bend bend_;
+  std::vector<Piece> pieces_;           // Where the bend is straightened.
   std::vector<double> white_, shares_;  // Left by log_density, for each piece.
 };
 

@@ -173,7 +173,7 @@ def test_a_posterior_counts_the_existing_wells(linear):
     )
     assert cdist(xy(made.information), xy(old)).min() >= 30
     with pytest.raises(gcsi.InputError, match="--no-posterior"):
-        gcsi.design(None, 1, given=dataclasses.replace(result, posterior=None))
+        gcsi.design(None, 1, given=dataclasses.replace(result, chains={}))
     with pytest.raises(gcsi.InputError, match="other unknowns"):
         gcsi.design(small_site([source(rate=between(0, 9))], 1), 1, given=result)
 

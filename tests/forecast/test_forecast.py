@@ -5,7 +5,6 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
-import xarray as xr
 from command_line import run_gcsi
 from forecast_coverage import one_site
 from scipy.stats import norm
@@ -22,13 +21,12 @@ TIMES = [500.0, 900.0, 1000.0, 1300.0, 1800.0]
 def result_with(saved, site, draws):
     """A result for `site` whose posterior is the given draws, repeated as needed."""
     columns = {name: np.resize(np.asarray(each, float), 2000) for name, each in draws.items()}
-    variables = {name: (("chain", "draw"), each[None]) for name, each in columns.items()}
     names = [each.name for each in site.unknowns]
     return dataclasses.replace(
         saved,
         site=site,
         estimates=pd.DataFrame({"parameter": names, "best_fit": [columns[n][0] for n in names]}),
-        posterior=xr.DataTree.from_dict({"posterior": xr.Dataset(variables)}),
+        chains={name: each[None] for name, each in columns.items()},
     )
 
 
@@ -183,7 +181,7 @@ def test_bad_input_is_explained(saved, options, message):
 
 def test_a_best_fit_alone_cannot_be_forecast(saved):
     with pytest.raises(gcsi.InputError, match="--no-posterior"):
-        gcsi.forecast(dataclasses.replace(saved, posterior=None))
+        gcsi.forecast(dataclasses.replace(saved, chains={}))
 
 
 def test_without_a_limit_the_opening_gives_the_peak(saved):

@@ -5,6 +5,7 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
 
 import gcsi_fast as gcsi
 from gcsi_fast.results.checksums import checksum
@@ -55,6 +56,13 @@ def test_a_result_loads_whole_after_its_inputs_are_gone(saved, tmp_path, posteri
     for path in folder.glob("*.csv"):
         rows = csv.reader(path.read_text(encoding="utf-8").splitlines())
         assert not any(cell.startswith(("=", "+", "@")) for row in rows for cell in row)
+
+
+def test_xarray_reads_the_result_s_own_posterior(saved, tmp_path, monkeypatch):
+    monkeypatch.setattr(gcsi.Result, "report", lambda self: "")
+    saved.save(tmp_path)
+    with xr.open_datatree(tmp_path / "posterior.nc", engine="h5netcdf") as tree:
+        xr.testing.assert_identical(tree.load(), saved.posterior)
 
 
 @pytest.mark.filterwarnings("ignore::FutureWarning")

@@ -81,7 +81,7 @@ def test_a_failed_report_loses_no_result_and_a_later_one_no_stale_draws(
     monkeypatch.setattr(Result, "report", lambda self: "a page")
     saved.save(tmp_path)
     before = contents(tmp_path)
-    without_draws = dataclasses.replace(saved, posterior=None, places=None)
+    without_draws = dataclasses.replace(saved, chains={}, places=None)
     with monkeypatch.context() as patch:
         patch.setattr(Result, "report", lambda self: 1 / 0)
         with pytest.raises(ZeroDivisionError):

@@ -17,7 +17,8 @@ from gcsi_fast.inference.liability import masses, posterior_sources
 from gcsi_fast.inference.posterior import Posterior
 from gcsi_fast.inference.problem import Prior
 from gcsi_fast.job import Job
-from gcsi_fast.results.tables import estimates_table, posterior_tree
+from gcsi_fast.results.posterior_file import posterior_content
+from gcsi_fast.results.tables import estimates_table, named_chains
 from gcsi_fast.site import Site
 from gcsi_fast.tables import counted, write_file
 
@@ -96,5 +97,4 @@ def posterior_rows(
 
 
 def save_draws(site: Site, posterior: Posterior, file: Path) -> None:
-    content = posterior_tree(site, posterior.chains).to_netcdf(engine="h5netcdf")
-    write_file(bytes(content), file)
+    write_file(posterior_content(named_chains(site, posterior.chains)), file)

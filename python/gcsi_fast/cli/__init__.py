@@ -1,5 +1,7 @@
 """The `gcsi` command. Each subcommand is one public function, imported only when it runs."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -114,6 +116,9 @@ for command in _COMMANDS:
 
 
 def main() -> None:
+    # Imported objects live to the end; searching them for garbage would take a tenth of a run.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except InputError as error:

@@ -14,7 +14,7 @@ _MOST_ESTIMATES = 60
 
 def show(result: Result, folder: Path) -> None:
     console = plain_console()
-    site, sampled = result.site, result.posterior is not None
+    site, sampled = result.site, result.sampled
     console.print(printable(site.title) or site.label, style="bold")
     console.print("", _estimates(result, sampled))
     if (hidden := len(result.estimates) - _MOST_ESTIMATES) > 0:

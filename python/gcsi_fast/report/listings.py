@@ -24,7 +24,7 @@ def cut_short(count: int, shown: int, file: str) -> str:
 
 def sources_listing(outcome: Outcome) -> Listing:
     suspects = sorted(suspects_of(outcome), key=lambda each: -each.row["mass"])[:MOST_ROWS]
-    sampled, several = outcome.posterior is not None, len(suspects) > 1
+    sampled, several = outcome.sampled, len(suspects) > 1
     columns = {"Source": [each.name for each in suspects]}
     if sampled:
         columns["Finding"] = [each.standing.value for each in suspects]
@@ -92,7 +92,7 @@ def attribution_listing(outcome: Outcome) -> Listing:
 
 
 def estimates_listing(outcome: Outcome) -> Listing:
-    site, sampled = outcome.site, outcome.posterior is not None
+    site, sampled = outcome.site, outcome.sampled
     pairs = list(zip(site.unknowns, outcome.estimates.to_dict("records"), strict=True))
     if sum(unknown.is_rate for unknown in site.unknowns) > _MOST_RATES:
         pairs = [pair for pair in pairs if not pair[0].is_rate]

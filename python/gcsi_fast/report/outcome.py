@@ -14,6 +14,15 @@ from gcsi_fast.site import Site
 if TYPE_CHECKING:
     import xarray as xr
 
+#: ArviZ's layout.
+GROUP, DIMENSIONS = "posterior", ("chain", "draw")
+POSTERIOR_ATTRIBUTES = {"inference_library": "gcsi_fast", "format_version": 1}
+
+
+def variable_name(name: str) -> str:
+    """A slash would start a group in a netCDF file, so a look-alike stands for it."""
+    return name.replace("/", "∕")
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Outcome:
@@ -26,8 +35,8 @@ class Outcome:
     fit_heads: pd.DataFrame | None
     attribution: pd.DataFrame | None
     places: pd.DataFrame | None
-    #: The draws, in ArviZ's layout.
-    posterior: "xr.DataTree | None"
+    #: Each unknown's draws and each source's mass, as (chain, draw); empty for a best fit alone.
+    chains: dict[str, Floats]
     #: An ONNX file's content, from all unknowns to all readings.
     surrogate: bytes | None
     findings: tuple[Finding, ...]
@@ -53,15 +62,29 @@ class Outcome:
         """The most likely value of each unknown, with every source active."""
         return dict(zip(self.estimates["parameter"], self.estimates["best_fit"], strict=True))
 
+    @property
+    def sampled(self) -> bool:
+        """Whether it has a posterior."""
+        return bool(self.chains)
+
+    @cached_property
+    def posterior(self) -> "xr.DataTree | None":
+        """The draws, for ArviZ; None for a best fit alone."""
+        if not self.sampled:
+            return None
+        import xarray as xr
+
+        draws = xr.Dataset({name: (DIMENSIONS, values) for name, values in self.chains.items()})
+        draws = draws.assign_coords({name: np.arange(size) for name, size in draws.sizes.items()})
+        return xr.DataTree.from_dict({GROUP: draws.assign_attrs(POSTERIOR_ATTRIBUTES)})
+
     @cached_property
     def draws(self) -> Floats:
         """The posterior's draws, chain after chain, with a column for each of `site.unknowns`."""
-        if self.posterior is None:
+        if not self.sampled:
             return np.empty((0, len(self.site.unknowns)))
-        variables = self.posterior["posterior"].variables
-        # In the file a look-alike stands for a slash.
-        names = (each.name.replace("/", "∕") for each in self.site.unknowns)
-        return np.column_stack([variables[name].values.ravel() for name in names])
+        names = (variable_name(each.name) for each in self.site.unknowns)
+        return np.column_stack([self.chains[name].ravel() for name in names])
 
     def findings_of(self, *kinds: str) -> list[Finding]:
         """The findings of these kinds."""

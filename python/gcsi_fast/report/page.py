@@ -106,7 +106,7 @@ def _map(outcome: Outcome) -> list[Block]:
 
 def _releases(outcome: Outcome) -> list[Block]:
     caption = "The rate at which each source released mass"
-    caption += ", in the best fit." if outcome.posterior is None else ", with its 95% interval."
+    caption += ", with its 95% interval." if outcome.sampled else ", in the best fit."
     if not outcome.reliable:
         caption = "The rates that were tried on the readings. They are no evidence of a release."
     if len(outcome.sources) > MOST_SOURCES:
@@ -116,7 +116,7 @@ def _releases(outcome: Outcome) -> list[Block]:
 
 def _shares(outcome: Outcome) -> list[Block]:
     blocks: list[Block] = [listings.sources_listing(outcome)]
-    sampled, suspects = outcome.posterior is not None, suspects_of(outcome)
+    sampled, suspects = outcome.sampled, suspects_of(outcome)
     some = any(each.released if sampled else each.row["mass"] > 0 for each in suspects)
     if len(suspects) > 1 and some:
         caption = "Each source's share of all the mass released"
@@ -176,7 +176,7 @@ def _places(outcome: Outcome) -> list[Block]:
 
 def _estimates(outcome: Outcome) -> list[Block]:
     blocks: list[Block] = []
-    if outcome.posterior is not None and (places := charted_unknowns(outcome)):
+    if outcome.sampled and (places := charted_unknowns(outcome)):
         caption = (
             "Prior against posterior: what was allowed before the readings, and what is probable "
             "after them. The narrower the posterior, the more the readings have told. A source's "
@@ -190,7 +190,7 @@ def _estimates(outcome: Outcome) -> list[Block]:
 
 
 def _limits(outcome: Outcome) -> list[Block]:
-    if outcome.posterior is None:
+    if not outcome.sampled:
         return [
             "This was not examined: it needs the posterior, which gcsi identify samples unless it "
             "is given --no-posterior."

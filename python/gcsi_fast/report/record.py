@@ -38,7 +38,7 @@ def assumptions(outcome: Outcome) -> list[Block]:
             f"{rows:,} cells of {number(site.grid.cell, 6)} {site.units.length}. Sorption is "
             "linear, decay is of first order, and water that enters is clean."
         )
-    if site.switchable_sources and outcome.posterior is not None:
+    if site.switchable_sources and outcome.sampled:
         items.append(
             f"Before the readings, {in_words(site.switchable_sources)} "
             f"{'each ' * (len(site.switchable_sources) > 1)}had an even chance of having released "

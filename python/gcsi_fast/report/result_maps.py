@@ -23,7 +23,7 @@ _PLACE_COLOURS = "Blues"
 
 def undrawn_sources(outcome: Outcome) -> list[str]:
     """The best fit has every source active, but a plume drawn from one would accuse it."""
-    if outcome.posterior is None or not outcome.reliable:
+    if not outcome.sampled or not outcome.reliable:
         return []
     return [each.name for each in suspects_of(outcome) if not each.released]
 

@@ -44,7 +44,7 @@ def releases_chart(outcome: Outcome) -> Figure:
     figure, charts = canvas.panels(len(suspects), time_label(site), y_label, columns)
     highest = max(np.nanmax(rates) for _, rates in histories) or 1.0
     unseen = {name for each in outcome.findings_of("unseen_release") for name in each.subjects}
-    sampled = outcome.posterior is not None
+    sampled = outcome.sampled
     key = {"Mean" if sampled else "Best fit": Line2D([], [], color=BLUE)} | (
         {"95% interval": Patch(color=BAND)} if sampled else {}
     )
@@ -80,7 +80,7 @@ def _history(suspect: Suspect) -> tuple[Floats, Floats]:
     if source.periods:
         return np.array(source.periods), rates
     names = [f"{source.name}.{key}" for key in ("start", "duration", "rate")]
-    if outcome.posterior is None:
+    if not outcome.sampled:
         start, duration, _ = suspect.estimates(names)[0]
         return np.array([start, start + (duration or 1e-9)]), rates
     draws = outcome.draws[:: max(len(outcome.draws) // _MOST_DRAWS, 1)]
@@ -116,7 +116,7 @@ def shares_chart(outcome: Outcome) -> Figure:
     axes.vlines([lower, upper], np.tile(rows - 0.15, 2), np.tile(rows + 0.15, 2), color=INK, lw=0.8)
     for row, suspect in enumerate(suspects):
         share, interval = suspect.share
-        text = share if outcome.posterior is None else f"{share} ({interval})"
+        text = f"{share} ({interval})" if outcome.sampled else share
         axes.text(102, row, text, va="center_baseline")
     axes.set_yticks(rows, names)
     axes.set(xlim=(0, 100), ylim=(len(names) - 0.4, -0.6), xlabel="Share of the mass released (%)")

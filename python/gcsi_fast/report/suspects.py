@@ -46,7 +46,7 @@ class Suspect:
     def standing(self) -> Standing:
         if not any(isinstance(rate, Range) for rate in self.source.rates):
             return Standing.GIVEN
-        if self.outcome.posterior is None:
+        if not self.outcome.sampled:
             return Standing.FITTED
         if self.name not in self.outcome.site.switchable_sources:
             return (
@@ -84,7 +84,7 @@ class Suspect:
     def estimates(self, names: list[str]) -> Floats:
         """The centre, and the ends of the interval, of each quantity: (3, names)."""
         table = self.outcome.estimates.set_index("parameter")
-        centre = "best_fit" if self.outcome.posterior is None else "mean"
+        centre = "mean" if self.outcome.sampled else "best_fit"
         found = table.reindex(names)[[centre, "lower", "upper"]].to_numpy(dtype=float, copy=True)
         for index, name in enumerate(names):
             if not isinstance(known := self.outcome.site.quantities[name], Unknown):
@@ -170,7 +170,7 @@ class Suspect:
             return ""
         x, y = self.estimates([f"{self.name}.x", f"{self.name}.y"]).T
         unit, places = self.outcome.site.units.length, self.outcome.places
-        if self.outcome.posterior is None:
+        if not self.outcome.sampled:
             return f" It lies at x = {number(x[0], 7)}, y = {number(y[0], 7)} {unit} in that fit."
         ranges = (
             f"x is {wording.estimate(*x)[1]} and y {wording.estimate(*y)[1]} {unit} (95% intervals)"

@@ -38,7 +38,7 @@ def verdict_of(outcome: Outcome) -> Verdict:
     size = outcome.summary["residuals_in_stated_errors"]["concentrations"]
     trust = (
         f"The model explains the readings (the residuals are {number(size, 2)} times the stated "
-        f"error), and the {'search' if outcome.posterior is None else 'sampling'} has converged. "
+        f"error), and the {'sampling' if outcome.sampled else 'search'} has converged. "
     )
     if cautions:
         trust += f"Use the result with care: {'; '.join(cautions)}. "
@@ -51,14 +51,14 @@ def verdict_of(outcome: Outcome) -> Verdict:
 def failure_of(outcome: Outcome) -> str:
     if not outcome.fits:
         return "the model does not explain the readings"
-    return f"the {'search' if outcome.posterior is None else 'sampling'} has not converged"
+    return f"the {'sampling' if outcome.sampled else 'search'} has not converged"
 
 
 def cautions_of(outcome: Outcome) -> list[str]:
     cautions = [clause for kind, clause in CAUTIONS.items() if outcome.findings_of(kind)]
     if grid_is_coarse(outcome):
         cautions.append("a finer grid moves the predictions by more than the readings' error")
-    if outcome.posterior is None:
+    if not outcome.sampled:
         cautions.insert(0, "it is one best fit, and very different releases may fit as well")
     return cautions
 
@@ -88,7 +88,7 @@ def _rivals(suspects: list[Suspect]) -> list[str]:
 
 def _headline(suspects: list[Suspect]) -> str:
     outcome = suspects[0].outcome
-    if outcome.posterior is None:
+    if not outcome.sampled:
         return "This is a best fit alone: how sure it is has not been estimated."
     released = [each for each in suspects if each.released]
     total = number(sum(each.row["mass"] for each in released))

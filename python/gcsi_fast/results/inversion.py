@@ -22,7 +22,7 @@ from gcsi_fast.inference.with_solver import Inference, Options, infer_with_solve
 from gcsi_fast.job import Job, StageProgress
 from gcsi_fast.results.result import FILES, Result
 from gcsi_fast.results.summary import as_stored, summary_of
-from gcsi_fast.results.tables import estimates_table, fit_tables, posterior_tree
+from gcsi_fast.results.tables import estimates_table, fit_tables, named_chains
 from gcsi_fast.simulators import FullRuns, SimulatorChoice, as_site, runs_externally
 from gcsi_fast.site import Site
 from gcsi_fast.threads import one_blas_thread
@@ -145,7 +145,7 @@ def _result(
         *fit_tables(site, fit),
         attribution=attribution(site, chains, fit.x, on_solver, job) if chains else None,
         places=places(site, chains.x, chains.active) if chains else None,
-        posterior=posterior_tree(site, chains) if chains else None,
+        chains=named_chains(site, chains) if chains else {},
         surrogate=inference.graph,
         findings=checks.findings,
         summary=summary_of(site, inference, checks, runs, job),

@@ -1,7 +1,6 @@
 """A result, from its folder."""
 
 import json
-import warnings
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -12,10 +11,10 @@ from gcsi_fast.checks.finding import Finding
 from gcsi_fast.errors import InputError
 from gcsi_fast.folders import SUMMARY
 from gcsi_fast.results.checksums import checksum
+from gcsi_fast.results.posterior_file import read_posterior
 from gcsi_fast.results.result import FILES, FORMAT_VERSION, POSTERIOR, SURROGATE, TABLES, Result
 from gcsi_fast.site import SITE_FILES, load_site
 from gcsi_fast.tables.writing import unguarded
-from gcsi_fast.threads import borrowing_settings
 
 _CURE = "restore it from a copy, or run gcsi identify again"
 _NAME_COLUMNS = ("parameter", "source", "well", "place")
@@ -41,24 +40,13 @@ def load_result(folder: str | PathLike[str]) -> Result:
     present = [name for name in FILES if name in checksums or name in _NEEDED_FILES]
     for name in present:
         _check_intact(folder / name, checksums.get(name))
-    posterior = None
-    if POSTERIOR in present:
-        import xarray as xr
-
-        # xarray adds a warning filter whenever it opens a file.
-        with (
-            borrowing_settings(),
-            warnings.catch_warnings(),
-            xr.open_datatree(folder / POSTERIOR, engine="h5netcdf") as tree,
-        ):
-            posterior = tree.load()
     tables: dict[str, Any] = {
         key: _table(folder / name) if name in present else None for key, name in TABLES.items()
     }
     return Result(
         site=load_site(folder / SITE_FILES[0]),
         **tables,
-        posterior=posterior,
+        chains=read_posterior(folder / POSTERIOR) if POSTERIOR in present else {},
         surrogate=(folder / SURROGATE).read_bytes() if SURROGATE in present else None,
         findings=findings,
         summary=summary,

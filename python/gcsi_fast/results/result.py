@@ -9,6 +9,7 @@ from gcsi_fast.errors import InputError
 from gcsi_fast.folders import REPORT, OutputFiles, replacing, write_summary
 from gcsi_fast.report.outcome import Outcome
 from gcsi_fast.results.checksums import checksum
+from gcsi_fast.results.posterior_file import posterior_content
 from gcsi_fast.site import SITE_FILES, write_site
 from gcsi_fast.tables import quoted, suggestion, write_tables_of
 from gcsi_fast.threads import borrowing_settings
@@ -54,8 +55,8 @@ class Result(Outcome):
         """Writes the result folder. If that fails, an earlier result there stays whole."""
         with replacing(Path(folder), FILES) as new:
             write_tables_of(self, TABLES, new)
-            if self.posterior is not None:
-                self.posterior.to_netcdf(new / POSTERIOR, engine="h5netcdf")
+            if self.sampled:
+                (new / POSTERIOR).write_bytes(posterior_content(self.chains))
             if self.surrogate is not None:
                 (new / SURROGATE).write_bytes(self.surrogate)
             write_site(self.site, new)
@@ -115,7 +116,7 @@ class Result(Outcome):
         return posterior_chart(self, places or charted_unknowns(self) or [0])
 
     def need_posterior(self, purpose: str) -> None:
-        if self.posterior is None:
+        if not self.sampled:
             raise InputError(
                 f"the result is a best fit without a posterior, which {purpose} needs; "
                 "run identify again without --no-posterior"

@@ -1,18 +1,14 @@
 """A best fit and its posterior, laid out as users get them."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 
+from gcsi_fast._types import Floats
 from gcsi_fast.inference.best_fit import BestFit
 from gcsi_fast.inference.chains import Chains
 from gcsi_fast.inference.liability import masses, summarised
-from gcsi_fast.results.result import FORMAT_VERSION
+from gcsi_fast.report.outcome import variable_name
 from gcsi_fast.site import Site
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 
 def estimates_table(site: Site, fit: BestFit, chains: Chains | None) -> pd.DataFrame:
@@ -52,17 +48,8 @@ def fit_tables(site: Site, fit: BestFit) -> tuple[pd.DataFrame, pd.DataFrame | N
     return table[~errors.is_head], heads if len(heads) else None
 
 
-def posterior_tree(site: Site, chains: Chains) -> "xr.DataTree":
-    import xarray as xr
-
+def named_chains(site: Site, chains: Chains) -> dict[str, Floats]:
     draws = {each.name: chains.x[..., index] for index, each in enumerate(site.unknowns)}
     mass = masses(site, chains.x)
     draws |= {f"{source.name}.mass": mass[..., i] for i, source in enumerate(site.sources)}
-    count, length = mass.shape[:2]
-    posterior = xr.Dataset(
-        # A slash would start a group in the file, so a look-alike stands for it.
-        {name.replace("/", "∕"): (("chain", "draw"), values) for name, values in draws.items()},
-        coords={"chain": np.arange(count), "draw": np.arange(length)},
-        attrs={"inference_library": "gcsi_fast", "format_version": FORMAT_VERSION},
-    )
-    return xr.DataTree.from_dict({"posterior": posterior})
+    return {variable_name(name): values for name, values in draws.items()}

@@ -30,6 +30,7 @@ Dream::Dream(Space space, const DreamOptions& options, std::span<const double> s
       options_(options),
       moves_(space_),
       mixture_(space_),
+      bent_mixture_(space_),
       earlier_mixtures_(kAnnealingStages, mixture_),
       tuning_(space_.size()),
       archive_(1, 1, {}),
@@ -123,7 +124,10 @@ void Dream::jump(Chain& chain, const double* x, Points pool, double* y) {
   } else if (chance(tuning_.fitted_share())) {
     chain.kind = Tuning::kFitted;
     chain.steers = chance(0.75);
-    fitted_jump(chain, mixture_, chain.steers ? tuning_.scale(chain.kind) : 1, x, y);
+    // Beyond the states seen, a ridge may go on curving or run straight, so both get their turn.
+    const bool bent = bent_mixture_.pieces() > 0 && chance(0.5);
+    fitted_jump(chain, bent ? bent_mixture_ : mixture_,
+                chain.steers ? tuning_.scale(chain.kind) : 1, x, y);
   } else if (options_.variant == DreamVariant::kArchive && moves_.any_continuous() &&
              chance(kSnookerShare)) {
     chain.log_hastings = moves_.snooker(x, pool, random, y);

@@ -123,14 +123,14 @@ class Dream {
   void reset(std::size_t chain, std::size_t source);
 
   void visit(auto& fields) {
-    fields(chains_, positions_, archive_, mixture_, earlier_mixtures_, tuning_, first_power_,
-           started_, second_half_, start_rounds_, generation_, epochs_, epoch_start_);
+    fields(chains_, positions_, archive_, mixture_, bent_mixture_, earlier_mixtures_, tuning_,
+           first_power_, started_, second_half_, start_rounds_, generation_, epochs_, epoch_start_);
   }
 
   Space space_;
   DreamOptions options_;
   Moves moves_;
-  Mixture mixture_;
+  Mixture mixture_, bent_mixture_;
   std::vector<Mixture> earlier_mixtures_;  // One without pieces stands for the prior.
   Tuning tuning_;
   Archive archive_;

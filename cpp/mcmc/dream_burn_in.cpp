@@ -77,9 +77,12 @@ void Dream::adapt() {
   // States from the way in would make every jump too long.
   const double remembered = std::max(done / 4, done - kSettled);
   archive_.forget(static_cast<std::size_t>(remembered * static_cast<double>(options_.burn_in)));
-  // Looking for pieces and a bend is the dear part of a fit, and most targets have neither.
-  const bool in_detail = ++epochs_ % 4 == 0 || !mixture_.is_plain() || !burning_in();
-  mixture_.fit(archive_.history(), chains_.size(), in_detail);
+  // Looking for pieces is the dear part of a fit, and most targets have only one.
+  const bool may_split = ++epochs_ % 4 == 0 || mixture_.pieces() > 1 || !burning_in();
+  mixture_.fit(archive_.history(), chains_.size(), may_split);
+  if (may_split || bent_mixture_.pieces() > 0) {
+    bent_mixture_.fit_bent(archive_.history(), chains_.size());
+  }
   const auto stage = static_cast<std::size_t>(done / kAnnealingShare * kAnnealingStages) + 1;
   if (annealed() && stage < kAnnealingStages) earlier_mixtures_[stage] = mixture_;
   tuning_.reweigh(mixture_.pieces() > 0);

@@ -58,30 +58,41 @@ Mixture::Mixture(const Space& space)
   }
 }
 
-void Mixture::fit(Points history, std::size_t chains, bool in_detail) {
-  pieces_.clear();
-  bend_ = {};
-  if (dimensions_ > kMostFitted) return;
+std::vector<Mixture::Member> Mixture::members_of(Points history, std::size_t chains) const {
   std::vector<Member> members;
   for (std::size_t row = chains; row < history.count; ++row) {
     // A stuck chain would get a piece of no width to itself.
     if (std::equal(history[row], history[row + 1], history[row - chains])) continue;
     members.push_back({history[row], 4 * row / history.count % 2 == 1});
   }
-  if (members.size() < 4 * (dimensions_ + 2)) return;
-  std::vector<double> straightened;
-  if (in_detail && dimensions_ <= kMostBent) {
-    std::array<std::vector<const double*>, 2> folds;
-    for (const Member& member : members) folds[member.fold].push_back(member.point);
-    bend_ = Bend(folds, least_variance_);
-    straightened.resize(members.size() * dimensions_);
-    for (double* row = straightened.data(); Member& member : members) {
-      std::copy_n(member.point, dimensions_, row);
-      bend_.straighten(row);
-      member.point = std::exchange(row, row + dimensions_);
-    }
+  return members;
+}
+
+void Mixture::fit(Points history, std::size_t chains, bool may_split) {
+  pieces_.clear();
+  if (dimensions_ <= kMostFitted) fit(members_of(history, chains), may_split);
+}
+
+void Mixture::fit_bent(Points history, std::size_t chains) {
+  pieces_.clear();
+  if (dimensions_ > kMostBent) return;
+  std::vector<Member> members = members_of(history, chains);
+  std::array<std::vector<const double*>, 2> folds;
+  for (const Member& member : members) folds[member.fold].push_back(member.point);
+  bend_ = Bend(folds, least_variance_);
+  if (bend_.empty()) return;
+  std::vector<double> straightened(members.size() * dimensions_);
+  for (double* row = straightened.data(); Member& member : members) {
+    std::copy_n(member.point, dimensions_, row);
+    bend_.straighten(row);
+    member.point = std::exchange(row, row + dimensions_);
   }
-  grow(members, in_detail && dimensions_ <= kMostSplit ? kDeepestSplit : 0);
+  fit(members, true);
+}
+
+void Mixture::fit(const std::vector<Member>& members, bool may_split) {
+  if (members.size() < 4 * (dimensions_ + 2)) return;
+  grow(members, may_split && dimensions_ <= kMostSplit ? kDeepestSplit : 0);
   for (Piece& piece : pieces_) {
     // The even part sends proposals to where the chains have seldom been.
     piece.weight = 0.7 * piece.weight / static_cast<double>(members.size()) +

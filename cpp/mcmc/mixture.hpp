@@ -19,11 +19,11 @@ class Mixture {
   explicit Mixture(const Space& space);
 
   std::size_t pieces() const { return pieces_.size(); }
-  bool is_plain() const { return pieces() < 2 && bend_.empty(); }
 
-  // Row i of `history` is from chain i % chains. Too short a history leaves no pieces. Unless
-  // `in_detail`, the fit is plain: one straight piece.
-  void fit(Points history, std::size_t chains, bool in_detail);
+  // Row i of `history` is from chain i % chains. Too short a history leaves no pieces.
+  void fit(Points history, std::size_t chains, bool may_split);
+  // The same for the history with its bend straightened. It leaves no pieces if there is no bend.
+  void fit_bent(Points history, std::size_t chains);
 
   // Replaces `point` by a proposal, and returns the log Hastings factor. A `step` of 1 draws
   // afresh; a smaller one is a Crank-Nicolson step (Cotter and others, 2013).
@@ -46,6 +46,8 @@ class Mixture {
     bool fold;  // Which of two sets of times it is from: each judges the other's fit.
   };
 
+  std::vector<Member> members_of(Points history, std::size_t chains) const;
+  void fit(const std::vector<Member>& members, bool may_split);
   void grow(const std::vector<Member>& members, int splits_left);
   double log_density(const double* x);
 

@@ -116,6 +116,25 @@ def test_probability_active_matches_quadrature(conductivity):
     assert table.probability_active[0] == 1 and table.mass_lower[1] == 0
 
 
+def test_six_rivals_match_weighted_draws_from_the_prior():
+    """Neighbours can stand in for each other, so switches of several at once are accepted."""
+    sources = [source(f"S{y}", y, gcsi.Range(min=0, max=3000)) for y in range(100, 151, 10)]
+    site = small_site(sources, absolute_error=12.0)
+    unit = gcsi.Simulator(site).responses(np.empty((1, 0)))[0][0]
+    site = with_readings(site, unit @ [0, 0, 3000, 0, 600, 0])
+    random = np.random.default_rng(0)
+    active = random.random((400_000, 6)) < 0.5
+    rates = active * random.uniform(0, 3000, active.shape)
+    weights = special.softmax(log_likelihood(site, rates @ unit.T))
+    codes = 2 ** np.arange(6)
+    expected = np.bincount(active @ codes, weights, 64)
+    assert 1 / (weights**2).sum() > 3000 and (expected > 0.01).sum() > 15
+
+    drawn = infer(site).posterior.chains.active.reshape(-1, 6)
+    assert abs(np.bincount(drawn @ codes, minlength=64) / len(drawn) - expected).sum() / 2 < 0.05
+    np.testing.assert_allclose(drawn.mean(axis=0), weights @ active, atol=0.03)
+
+
 def test_a_source_known_to_be_active_is_never_switched_off():
     site = doubtful(0, 1000)
     assert infer(site).posterior.chains.active[..., 1].mean() < 0.1

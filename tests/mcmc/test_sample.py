@@ -131,3 +131,21 @@ def test_other_files_are_refused(tmp_path):
     for name in ("cut.npz", "newer.npz", "other.npz", "absent.npz"):
         with pytest.raises(gcsi.InputError, match=name):
             gcsi.Samples.load(tmp_path / name)
+
+
+def test_a_thin_ridge_that_curves_in_four_directions_mixes_well():
+    bends = np.array([1.0, -0.5, 0.7, 0.3])
+
+    def across(x):
+        return (x[..., 1:] - bends * x[..., :1] ** 2) / 0.01
+
+    def ridge(x):
+        return -(x[:, 0] ** 2 + (across(x) ** 2).sum(axis=1)) / 2
+
+    bounds = [(-6, 6), *[(-40, 40)] * 4]
+    target = known.with_uniforms(
+        ridge, bounds, lambda x: ndtr(np.append(x[..., :1], across(x), -1))
+    )
+    result = gcsi.sample(ridge, bounds, draws=2000)
+    known.check(target, result.draws)
+    assert result.ess.min() > 0.1 * result.log_density.size

@@ -44,6 +44,11 @@ target_compile_features(gcsi_core PUBLIC cxx_std_20)
 target_include_directories(gcsi_core PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cpp>)
 target_link_libraries(gcsi_core PUBLIC OpenMP::OpenMP_CXX PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_options(gcsi_core PRIVATE ${options})
+if(NOT MSVC)
+  # Lets a choice between two values become a vector instruction. No result changes.
+  file(GLOB choosing_sources cpp/optimize/*.cpp)
+  set_source_files_properties(${choosing_sources} PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
+endif()
 
 if(SKBUILD)
   find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)

@@ -83,9 +83,11 @@ void bind_core(py::module_ module) {
       .def(py::init<py::function, std::size_t, std::size_t>(), "function"_a, "inputs"_a,
            "outputs"_a);
 
-  py::classh<Misfit, Model>(module, "Misfit")
+  py::classh<Rescalable, Model>(module, "Rescalable");
+
+  py::classh<Misfit, Rescalable>(module, "Misfit")
       .def(py::init<std::shared_ptr<const Model>, std::vector<double>, const std::vector<double>&,
-                    double, std::shared_ptr<const Model>>(),
+                    double, std::shared_ptr<const Rescalable>>(),
            "model"_a, "observed"_a, "sigma"_a, "factor"_a, "fused"_a = py::none());
 }
 

@@ -155,7 +155,7 @@ void bind_learn(py::module_ module) {
 
   module.def("triangular_factor", &triangular_factor, "columns"_a);
 
-  py::classh<FusedMisfit, Model>(module, "FusedMisfit")
+  py::classh<FusedMisfit, Rescalable>(module, "FusedMisfit")
       .def(py::init(&make_fused_misfit), "inputs"_a, "feeds"_a, "parameters"_a, "activations"_a,
            "factor"_a, "least"_a)
       .def_readonly_static("most_units", &FusedMisfit::kMostUnits);

@@ -7,8 +7,9 @@
 namespace gcsi::bindings {
 namespace {
 
-Array as_rows(const Optimizer& optimizer, std::span<const double> points) {
-  return Array({optimizer.population(), optimizer.dimensions()}, points.data());
+Array as_rows(const Optimizer& optimizer, ConstMatrix points) {
+  return Array({optimizer.population(), optimizer.dimensions()},
+               {points.stride * sizeof(double), sizeof(double)}, points.data);
 }
 
 template <class Range>
@@ -43,15 +44,15 @@ py::tuple search_released(Optimizer& optimizer, const Model& objective, const Sp
 
 void bind_optimize(py::module_ module) {
   py::enum_<Stop>(module, "Stop")
-      .value("generations", Stop::kGenerations)
+      .value("iterations", Stop::kIterations)
       .value("target", Stop::kTarget)
       .value("stalled", Stop::kStalled)
       .value("time", Stop::kTime)
       .value("callback", Stop::kCallback);
 
   py::class_<StoppingRules>(module, "StoppingRules")
-      .def(py::init<std::size_t>(), "generations"_a)
-      .def_readonly("generations", &StoppingRules::generations)
+      .def(py::init<std::size_t>(), "iterations"_a)
+      .def_readonly("iterations", &StoppingRules::iterations)
       .def_readwrite("target", &StoppingRules::target)
       .def_readwrite("patience", &StoppingRules::patience)
       .def_readwrite("tolerance", &StoppingRules::tolerance)
@@ -63,7 +64,10 @@ void bind_optimize(py::module_ module) {
            "seed"_a)
       .def("proposal", [](const Optimizer& self) { return as_rows(self, self.proposal()); })
       .def("tell", &tell, "values"_a)
-      .def("points", [](const Optimizer& self) { return as_rows(self, self.points()); })
+      .def("points",
+           [](const Optimizer& self) {
+             return as_rows(self, {self.points().data(), self.dimensions()});
+           })
       .def("values", [](const Optimizer& self) { return as_array(self.values()); })
       .def("save", &save)
       .def("restore", &restore, "integers"_a, "reals"_a)

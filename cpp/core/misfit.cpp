@@ -35,7 +35,8 @@ GCSI_KERNEL void sum_squares(const double* predicted, std::size_t rows, std::siz
 }  // namespace
 
 Misfit::Misfit(std::shared_ptr<const Model> model, std::vector<double> observed,
-               const std::vector<double>& sigma, double factor, std::shared_ptr<const Model> fused)
+               const std::vector<double>& sigma, double factor,
+               std::shared_ptr<const Rescalable> fused)
     : model_(std::move(model)),
       fused_(std::move(fused)),
       observed_(std::move(observed)),
@@ -58,6 +59,10 @@ void Misfit::evaluate(const double* x, std::size_t rows, double* y, int threads)
   const auto predicted = std::make_unique_for_overwrite<double[]>(rows * observed_.size());
   model_->evaluate(x, rows, predicted.get(), threads);
   score(predicted.get(), rows, y);
+}
+
+std::shared_ptr<const Model> Misfit::of_units(const Space& space, std::size_t stride) const {
+  return fused_ && factor_ == 1 ? fused_->of_units(space, stride) : nullptr;
 }
 
 void Misfit::score(const double* predicted, std::size_t rows, double* y) const {

@@ -1,9 +1,6 @@
 #include "core/random.hpp"
 
-#include <algorithm>
 #include <numbers>
-
-#include "core/kernel.hpp"
 
 namespace gcsi {
 namespace {
@@ -12,18 +9,6 @@ namespace {
 constexpr double kTailStart = 3.6541528853610088;
 
 double bell(double x) { return std::exp(-x * x / 2); }
-
-GCSI_KERNEL void fill_rounds(RandomLanes::State& state, std::size_t rounds,
-                             std::uint64_t* words) noexcept {
-  auto [a, b, c, d] = state;
-  for (std::size_t round = 0; round < rounds; ++round, words += RandomLanes::kLanes) {
-#pragma omp simd
-    for (std::size_t lane = 0; lane < RandomLanes::kLanes; ++lane) {
-      words[lane] = next_word(a[lane], b[lane], c[lane], d[lane]);
-    }
-  }
-  state = {a, b, c, d};
-}
 
 }  // namespace
 
@@ -48,20 +33,6 @@ double Random::normal_from_edge(std::size_t layer, double x) {
   while (true) {
     const double beyond = -std::log(uniform()) / kTailStart;
     if (uniform() < bell(beyond)) return std::copysign(kTailStart + beyond, x);
-  }
-}
-
-RandomLanes::RandomLanes(std::uint64_t seed, std::uint64_t stream) {
-  Random seeds(seed, stream);
-  for (auto& words : state_) std::ranges::generate(words, [&] { return seeds.bits(); });
-}
-
-void RandomLanes::fill(std::span<std::uint64_t> words) {
-  fill_rounds(state_, words.size() / kLanes, words.data());
-  if (const std::size_t rest = words.size() % kLanes) {
-    std::array<std::uint64_t, kLanes> last;
-    fill_rounds(state_, 1, last.data());
-    std::copy_n(last.begin(), rest, words.last(rest).begin());
   }
 }
 

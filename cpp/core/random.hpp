@@ -55,9 +55,10 @@ class Random {
     return static_cast<std::size_t>(uniform() * static_cast<double>(count));
   }
 
-  // Marsaglia and Tsang's ziggurat: all but one draw in seventy end at the first comparison.
-  double normal() {
-    const std::uint64_t word = bits();
+  double normal() { return normal_from(bits()); }
+
+  // Marsaglia and Tsang's ziggurat: all but one draw in seventy need only the given random word.
+  double normal_from(std::uint64_t word) {
     const std::size_t layer = word % Ziggurat::kLayers;
     const double across = static_cast<double>(static_cast<std::int64_t>(word) >> 11) * 0x1p-52;
     const double x = across * kZiggurat.width[layer];
@@ -78,30 +79,5 @@ class Random {
 
   State state_;
 };
-
-// Several generators side by side, which fill an array with vector instructions.
-class RandomLanes {
- public:
-  static constexpr std::size_t kLanes = 8;
-  using State = std::array<std::array<std::uint64_t, kLanes>, 4>;
-
-  RandomLanes(std::uint64_t seed, std::uint64_t stream);
-
-  void fill(std::span<std::uint64_t> words);
-
-  template <class Visitor>
-  void visit(Visitor& visitor) {
-    visitor(state_);
-  }
-
- private:
-  State state_;
-};
-
-// From 0 up to 1, from the word's low 52 bits. Unlike a conversion, this vectorises without
-// AVX-512.
-inline double fraction_of(std::uint64_t word) {
-  return std::bit_cast<double>((word & 0xfffffffffffff) | std::bit_cast<std::uint64_t>(1.0)) - 1;
-}
 
 }  // namespace gcsi

@@ -49,14 +49,23 @@ inline void from_unit(const Space& space, const double* unit, std::size_t rows, 
 // from_unit for whole generations, with the continuous axes mapped by vector instructions.
 class UnitMap {
  public:
-  explicit UnitMap(const Space& space);
+  // Rows of unit coordinates are `stride` apart.
+  UnitMap(const Space& space, std::size_t stride);
+  explicit UnitMap(const Space& space) : UnitMap(space, space.size()) {}
 
-  // Both arrays are (rows, space.size()), and must not overlap.
+  // `unit` is (rows, stride) and x is (rows, space.size()). They must not overlap.
   void operator()(std::span<const double> unit, double* x) const;
+
+  // The bounds of so many axes in a row.
+  static constexpr std::size_t kLanes = 4;
+  struct alignas(kLanes * sizeof(double)) Bounds {
+    double lower[kLanes], width[kLanes], upper[kLanes];
+  };
 
  private:
   Space space_;
-  std::vector<double> lower_, upper_;  // Repeated for several rows, to make one long loop.
+  std::size_t stride_;
+  std::vector<Bounds> bounds_;
 };
 
 }  // namespace gcsi

@@ -163,6 +163,15 @@ FusedMisfit::FusedMisfit(size_t inputs, std::vector<Feed> feeds, std::vector<Lay
   if (!sound) throw std::invalid_argument("the layers do not fit together, or are too wide");
 }
 
+std::shared_ptr<const Model> FusedMisfit::of_units(const Space& space, size_t stride) const {
+  std::vector<Feed> feeds;
+  for (const auto [column, scale, shift] : feeds_) {
+    const Axis& axis = space.at(column);
+    feeds.push_back({column, (axis.upper - axis.lower) * scale, axis.lower * scale + shift});
+  }
+  return std::make_shared<FusedMisfit>(stride, std::move(feeds), layers_, factor_, least_);
+}
+
 void FusedMisfit::evaluate(const double* x, size_t rows, double* y, int threads) const {
   // Some fifty microseconds of work.
   constexpr size_t kProductsPerTask = 1 << 21;

@@ -4,11 +4,11 @@
 
 #include <vector>
 
-#include "core/model.hpp"
+#include "core/rescalable.hpp"
 
 namespace gcsi::learn {
 
-class FusedMisfit final : public Model {
+class FusedMisfit final : public Rescalable {
  public:
   static constexpr std::size_t kMostUnits = 256;
 
@@ -34,6 +34,7 @@ class FusedMisfit final : public Model {
   std::size_t inputs() const override { return inputs_; }
   std::size_t outputs() const override { return 1; }
   void evaluate(const double* x, std::size_t rows, double* y, int threads) const override;
+  std::shared_ptr<const Model> of_units(const Space& space, std::size_t stride) const override;
 
  private:
   std::size_t inputs_;

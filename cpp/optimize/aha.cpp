@@ -1,116 +1,129 @@
+// A bird's choices are random, so a branch on any of them would often be mispredicted. They are
+// instead made for the whole flock at once, and enter one formula as numbers.
 #include "optimize/aha.hpp"
 
 #include <algorithm>
 
-#include "core/kernel.hpp"
-
 namespace gcsi {
 namespace {
 
-// x holds 1 for each axis of a flight and 0 for the others, and receives where the flights lead.
-// A coordinate that leaves the cube is drawn afresh.
-GCSI_KERNEL void fly(std::span<const Aha::Move> moves, std::size_t dimensions, const double* points,
-                     const double* own, const std::uint64_t* words, double* x) noexcept {
-  for (const Aha::Move move : moves) {
-    const double* const start = points + move.start * dimensions;
+constexpr auto kAxes = chunks_by_mask(1, 0);
+
+// How many axes each flight takes: one, all, or 2 to d - 1 where there are that many.
+GCSI_KERNEL void count_axes(Bits bits, std::size_t dimensions, std::span<float> wanted) noexcept {
+  const auto all = static_cast<std::int32_t>(dimensions), fewest = std::min(all, 2);
+  const float choices = static_cast<float>(all - fewest) * 0x1p-16f;
 #pragma omp simd
-    for (std::size_t k = 0; k < dimensions; ++k) {
-      const double reached = start[k] + x[k] * move.step * (own[k] - move.pull * start[k]);
-      // As a sum, since GCC would not vectorise a choice.
-      const double outside = 0.5 - std::copysign(0.5, reached * (1 - reached));
-      x[k] = (1 - outside) * reached + outside * fraction_of(words[k]);
-    }
-    own += dimensions, words += dimensions, x += dimensions;
+  for (std::size_t bird = 0; bird < wanted.size(); ++bird) {
+    const auto word = bits.at<std::uint32_t>(bird);
+    const auto flight = static_cast<std::int32_t>((word >> 16) * 3 >> 16),
+               draw = static_cast<std::int32_t>(word & 0xffff);
+    const auto some = fewest + static_cast<std::int32_t>(static_cast<float>(draw) * choices);
+    wanted[bird] = static_cast<float>(flight == 0 ? 1 : flight == 1 ? some : all);
   }
+}
+
+// Selection sampling (Knuth's Algorithm S) of one chunk's axes, with `left` still to be offered.
+GCSI_KERNEL void choose_axes(Bits bits, std::size_t left, std::span<float> wanted,
+                             std::uint32_t* masks) noexcept {
+  float scales[kChunk];
+  for (std::size_t k = 0; k < kChunk; ++k) {
+    scales[k] = static_cast<float>(left - std::min(left, k)) * 0x1p-16f;
+  }
+  const std::size_t birds = wanted.size();
+#pragma omp simd
+  for (std::size_t bird = 0; bird < birds; ++bird) {
+    float still = wanted[bird];
+    std::uint32_t mask = 0;
+#pragma GCC unroll 4
+    for (std::size_t k = 0; k < kChunk; ++k) {
+      const auto word = bits.at<std::uint32_t>(k / 2 * birds + bird);
+      const auto draw = static_cast<std::int32_t>(k % 2 ? word >> 16 : word & 0xffff);
+      const bool taken = static_cast<float>(draw) * scales[k] < still;
+      still -= taken ? 1.0f : 0.0f;
+      mask |= taken ? 1u << k : 0;
+    }
+    wanted[bird] = still;
+    masks[bird] = mask;
+  }
+}
+
+// Guided foraging leads to target + step * (own - target), and territorial to own + step * own.
+// A coordinate that leaves the cube is drawn afresh.
+GCSI_KERNEL void fly(std::span<const double> steps, const std::uint32_t* targets,
+                     const std::uint32_t* masks, Bits bits, PointRows<const Chunk> sources,
+                     Chunk* x) noexcept {
+  const std::size_t birds = steps.size(), chunks = sources.chunks;
+  for (std::size_t bird = 0; bird < birds; ++bird, x += chunks) {
+    static constexpr double kPulls[] = {0, 1};
+    const Chunk *const own = sources[bird], *const start = sources[targets[bird]];
+    const double step = steps[bird], pull = kPulls[targets[bird] != bird];
+    const UniformPoint fresh(bits, chunks, bird);
+    for (std::size_t c = 0; c < chunks; ++c) {
+      const Chunk& axes = kAxes[masks[c * birds + bird]];
+#pragma omp simd
+      for (std::size_t k = 0; k < kChunk; ++k) {
+        const double reached = start[c][k] + axes[k] * step * (own[c][k] - pull * start[c][k]);
+        const double instead = fresh.plus_one(c, k) - 1;
+        x[c][k] = (reached >= 0) & (reached <= 1) ? reached : instead;
+      }
+    }
+  }
+}
+
+GCSI_KERNEL double squared_distance(std::size_t chunks, const Chunk* a, const Chunk* b) noexcept {
+  return sum_coordinates(chunks, [=](std::size_t c, std::size_t k) {
+    return (a[c][k] - b[c][k]) * (a[c][k] - b[c][k]);
+  });
 }
 
 }  // namespace
 
 Aha::Aha(std::size_t population, std::size_t dimensions, std::uint64_t seed)
     : Swarm(Method::kAha, population, dimensions, seed),
-      lanes_(seed, 1),
       visits_(population),
-      moves_(population),
-      guided_(population),
-      axial_(population),
-      diagonal_(population),
-      omnidirectional_(population),
-      words_(members_per_block() * dimensions) {}
+      steps_(population),
+      wanted_axes_(population),
+      masks_(chunks_ * population),
+      guided_(visits_.words()) {}
 
 void Aha::tell(const double* proposal_values) {
-  const auto stamp = static_cast<VisitTable::Stamp>(generation_);
+  const auto mark = [&](std::size_t bird) {
+    visits_.mark_improved(bird, static_cast<VisitTable::Stamp>(iteration_),
+                          squared_distance(chunks_, proposed()[bird], held()[visits_.aim(bird)]));
+  };
   const std::size_t migrating = migrant();
   const auto improved = improvers(proposal_values);
-  for (const std::size_t bird : improved) visits_.mark_improved(bird, stamp, novelty(bird));
+  std::ranges::for_each(improved, mark);
   if (migrating < size_) {
-    visits_.mark_improved(migrating, stamp, novelty(migrating));
+    mark(migrating);
     keep(migrating, proposal_values[migrating]);
   }
   for (const std::size_t bird : improved) keep(bird, proposal_values[bird]);
-  ++generation_;
+  ++iteration_;
   propose();
 }
 
 std::size_t Aha::migrant() const {
-  if (generation_ == 0 || generation_ % (2 * size_) != 0) return size_;
+  if (iteration_ == 0 || iteration_ % (2 * size_) != 0) return size_;
   return static_cast<std::size_t>(std::ranges::max_element(values_) - values_.begin());
 }
 
-double Aha::novelty(std::size_t bird) const {
-  const double *const x = &proposal_[bird * dimensions_], *const aim = held(visits_.aim(bird));
-  double sum = 0;
-  for (std::size_t k = 0; k < dimensions_; ++k) sum += (x[k] - aim[k]) * (x[k] - aim[k]);
-  return sum;
-}
-
-// A bird's choices are random, so a branch on any of them would often be mispredicted. The birds
-// are instead sorted by their choices, and each kind has a loop of its own.
 void Aha::propose() {
   const std::size_t migrating = migrant();
-  for (Selection* selection : {&guided_, &axial_, &diagonal_, &omnidirectional_})
-    selection->clear();
-  for (std::size_t bird = 0; bird < size_; ++bird) {
-    const std::size_t choice = (random_.bits() >> 32) * 6 >> 32, flight = choice / 2;
-    guided_.add_if((choice % 2) & (bird != migrating), bird);
-    axial_.add_if(flight == 0, bird);
-    diagonal_.add_if(flight == 1, bird);
-    omnidirectional_.add_if(flight == 2, bird);
-    moves_[bird] = {bird, 0, random_.normal()};
-  }
+  std::ranges::generate(guided_, [&] { return random_.bits(); });
+  if (migrating < size_) guided_[migrating / 64] &= ~(std::uint64_t{1} << migrating % 64);
+  const auto targets = visits_.fly(static_cast<VisitTable::Stamp>(iteration_), values_, guided_);
 
-  visits_.begin(static_cast<VisitTable::Stamp>(generation_), values_);
-  for (const std::size_t bird : guided_.members()) {
-    moves_[bird].start = visits_.fly_from(bird);
-    moves_[bird].pull = 1;
+  count_axes(draws_.bits(size_ * sizeof(std::uint32_t)), dimensions_, wanted_axes_);
+  for (std::size_t c = 0; c < chunks_; ++c) {
+    choose_axes(draws_.bits(size_ * kChunk * sizeof(std::uint16_t)), dimensions_ - c * kChunk,
+                wanted_axes_, &masks_[c * size_]);
   }
-
-  choose_axes();
-  for (std::size_t first = 0; first < size_; first += members_per_block()) {
-    const std::size_t count = std::min(members_per_block(), size_ - first);
-    lanes_.fill({words_.data(), count * dimensions_});
-    fly({&moves_[first], count}, dimensions_, points_.data(), held(first), words_.data(),
-        proposed(first));
-  }
+  draws_.fill_normal(steps_, random_);
+  fly(steps_, targets.data(), masks_.data(), draws_.for_uniform_points(size_, chunks_), held(),
+      proposal_.data());
   if (migrating < size_) scatter(migrating);
-}
-
-void Aha::choose_axes() {
-  const std::size_t axes = dimensions_;
-  Random random = random_;  // A copy stays in registers.
-  std::ranges::fill(proposal_, 0);
-  for (const std::size_t bird : axial_.members()) proposed(bird)[random.below(axes)] = 1;
-  for (const std::size_t bird : omnidirectional_.members()) std::fill_n(proposed(bird), axes, 1);
-  for (const std::size_t bird : diagonal_.members()) {
-    // Floyd's sampling, of 2 to d - 1 axes where there are that many.
-    double* const chosen = proposed(bird);
-    const std::size_t wanted = axes < 3 ? axes : 2 + random.below(axes - 2);
-    for (std::size_t last = axes - wanted; last < axes; ++last) {
-      const std::size_t axis = (random.bits() >> 32) * (last + 1) >> 32;
-      chosen[last] = chosen[axis];
-      chosen[axis] = 1;
-    }
-  }
-  random_ = random;
 }
 
 }  // namespace gcsi

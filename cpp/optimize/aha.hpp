@@ -1,7 +1,6 @@
 // The artificial hummingbird algorithm (Zhao, Wang and Mirjalili, 2022), a generation at a time.
 #pragma once
 
-#include "optimize/selection.hpp"
 #include "optimize/swarm.hpp"
 #include "optimize/visit_table.hpp"
 
@@ -18,30 +17,21 @@ class Aha final : public Swarm {
   template <class Visitor>
   void visit(Visitor& visitor) {
     Swarm::visit(visitor);
-    visitor(lanes_, visits_);
+    visitor(visits_);
   }
 
-  // Leads to start + step * (own - pull * start). Guided foraging starts at the target, with a pull
-  // of 1; territorial foraging starts at the bird's own source, with none.
-  struct Move {
-    std::size_t start;
-    double pull, step;
-  };
-
  private:
-  // The bird that migrates in this generation, or else the number of birds.
+  // The bird that migrates in this iteration, or else the number of birds.
   std::size_t migrant() const;
-  double novelty(std::size_t bird) const;
   void propose();
-  void choose_axes();
 
-  RandomLanes lanes_;
   VisitTable visits_;
 
   // Used only while proposing.
-  std::vector<Move> moves_;
-  Selection guided_, axial_, diagonal_, omnidirectional_;
-  std::vector<std::uint64_t> words_;  // One for each coordinate of a block of birds.
+  std::vector<double> steps_;
+  std::vector<float> wanted_axes_;
+  std::vector<std::uint32_t> masks_;  // (chunks, birds): the axes of each flight.
+  std::vector<std::uint64_t> guided_;
 };
 
 }  // namespace gcsi

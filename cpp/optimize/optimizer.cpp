@@ -7,6 +7,7 @@
 #include <string>
 
 #include "core/kernel.hpp"
+#include "core/rescalable.hpp"
 #include "core/watch.hpp"
 #include "optimize/aha.hpp"
 #include "optimize/pso.hpp"
@@ -22,22 +23,30 @@ GCSI_KERNEL double least_of(std::span<const double> values) noexcept {
   return least;
 }
 
+std::shared_ptr<const Model> of_units(const Model& model, const Space& space, std::size_t stride) {
+  const auto* const rescalable = dynamic_cast<const Rescalable*>(&model);
+  const auto is_linear = [](const Axis& axis) { return !axis.discrete() && !axis.log; };
+  return rescalable && std::ranges::all_of(space, is_linear) ? rescalable->of_units(space, stride)
+                                                             : nullptr;
+}
+
 // Applies the rules to one search.
 class Referee {
  public:
-  explicit Referee(const StoppingRules& rules) : rules_(rules) {}
+  Referee(const StoppingRules& rules, std::size_t first_iteration)
+      : rules_(rules), marked_at_(first_iteration) {}
 
-  std::optional<Stop> judge(std::size_t generations, double least) {
-    if (least < mark_ - rules_.tolerance || generations == 1)
-      mark_ = least, marked_at_ = generations;
+  std::optional<Stop> judge(std::size_t iteration, double least) {
+    if (least < mark_ - rules_.tolerance || iteration == marked_at_)
+      mark_ = least, marked_at_ = iteration;
     const double seconds = std::chrono::duration<double>(Clock::now() - began_).count();
     report_progress(std::clamp(
         seconds / rules_.seconds,
-        static_cast<double>(generations) / static_cast<double>(rules_.generations), 1.0));
-    if (rules_.callback && rules_.callback(generations)) return Stop::kCallback;
+        static_cast<double>(iteration + 1) / static_cast<double>(rules_.iterations + 1), 1.0));
+    if (rules_.callback && rules_.callback(iteration)) return Stop::kCallback;
     if (least <= rules_.target) return Stop::kTarget;
-    if (rules_.patience > 0 && generations - marked_at_ >= rules_.patience) return Stop::kStalled;
-    if (generations == rules_.generations) return Stop::kGenerations;
+    if (rules_.patience > 0 && iteration - marked_at_ >= rules_.patience) return Stop::kStalled;
+    if (iteration == rules_.iterations) return Stop::kIterations;
     if (seconds >= rules_.seconds) return Stop::kTime;
     return std::nullopt;
   }
@@ -47,7 +56,7 @@ class Referee {
   const StoppingRules& rules_;
   Clock::time_point began_ = Clock::now();
   double mark_ = kInfinity;  // The least value when it last fell by more than the tolerance.
-  std::size_t marked_at_ = 0;
+  std::size_t marked_at_;
 };
 
 }  // namespace
@@ -67,17 +76,24 @@ SearchSummary search(Optimizer& optimizer, const Model& objective, const Space& 
       optimizer.dimensions() != space.size()) {
     throw std::invalid_argument("the objective needs one output, and one input for each axis");
   }
-  if (rules.generations == 0) return {};
-  const std::size_t rows = optimizer.population();
-  const UnitMap to_values(space);
+  if (optimizer.iteration() > rules.iterations) return {};
+  const std::size_t rows = optimizer.population(), stride = optimizer.proposal().stride;
+  const auto direct = of_units(objective, space, stride);
+  const UnitMap to_values(space, stride);
   std::vector<double> x(rows * space.size()), values(rows), history;
-  Referee referee(rules);
+  Referee referee(rules, optimizer.iteration());
   while (true) {
-    to_values(optimizer.proposal(), x.data());
-    objective.evaluate(x.data(), rows, values.data(), threads);
+    const std::size_t iteration = optimizer.iteration();
+    const double* const unit = optimizer.proposal().data;
+    if (direct) {
+      direct->evaluate(unit, rows, values.data(), threads);
+    } else {
+      to_values({unit, rows * stride}, x.data());
+      objective.evaluate(x.data(), rows, values.data(), threads);
+    }
     optimizer.tell(values.data());
     history.push_back(least_of(optimizer.values()));
-    if (const auto stop = referee.judge(history.size(), history.back()))
+    if (const auto stop = referee.judge(iteration, history.back()))
       return {std::move(history), *stop};
   }
 }

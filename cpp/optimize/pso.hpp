@@ -18,17 +18,12 @@ class Pso final : public Swarm {
   template <class Visitor>
   void visit(Visitor& visitor) {
     Swarm::visit(visitor);
-    visitor(lanes_, leader_, velocities_);
+    visitor(leader_, velocities_);
   }
 
  private:
-  RandomLanes lanes_;
   std::size_t leader_ = 0;
-  std::vector<double> velocities_;
-
-  // For a block of particles: the leader's point repeated, and a random word for each coordinate.
-  std::vector<double> goal_;
-  std::vector<std::uint64_t> words_;
+  std::vector<Chunk> velocities_;
 };
 
 }  // namespace gcsi

@@ -1,6 +1,7 @@
 // The sparrow search algorithm (Xue and Shen, 2020), a generation at a time.
 #pragma once
 
+#include "optimize/sorter.hpp"
 #include "optimize/swarm.hpp"
 
 namespace gcsi {
@@ -22,7 +23,7 @@ class Ssa final : public Swarm {
 
  private:
   // The best of the positions that the producers have just tried, or null if none has a value.
-  const double* best_find(const double* proposal_values);
+  const Chunk* best_find(const double* proposal_values);
   void rerank(std::span<const std::uint32_t> improved);
   void produce();
   void scrounge();
@@ -31,12 +32,16 @@ class Ssa final : public Swarm {
   std::size_t iterations_, producers_, scouts_;
   std::vector<std::uint32_t> ranking_;  // The sparrows, best first.
   std::vector<std::uint32_t> lottery_;  // The sparrows, with the latest scouts first.
+  std::vector<Chunk> corner_;
+  std::vector<double> inverse_squares_;  // Of the ranks.
 
   // Used only while proposing.
-  std::vector<double> followed_;
-  std::vector<std::uint32_t> risen_;
-  std::vector<std::uint8_t> has_risen_;
-  Selection others_;
+  std::vector<Chunk> followed_;
+  std::vector<double> amounts_;
+  std::vector<std::size_t> slots_;
+  std::vector<std::uint8_t> marked_;
+  Selection chosen_;
+  Sorter sort_;
 };
 
 }  // namespace gcsi

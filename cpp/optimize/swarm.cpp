@@ -5,16 +5,18 @@
 namespace gcsi {
 namespace {
 
-constexpr std::uint64_t kStateVersion = 3;
+constexpr std::uint64_t kStateVersion = 4;
 
 }  // namespace
 
 Swarm::Swarm(Method method, std::size_t population, std::size_t dimensions, std::uint64_t seed)
     : size_(population),
       dimensions_(dimensions),
+      chunks_((dimensions + kChunk - 1) / kChunk),
+      proposal_(population * chunks_),
       values_(population, kInfinity),
-      proposal_(population * dimensions),
       random_(seed, 0),
+      draws_(seed, 1),
       header_{kStateVersion, static_cast<std::uint64_t>(method), population, dimensions},
       improved_(population) {
   if (population < 2 || dimensions < 1) {
@@ -24,13 +26,18 @@ Swarm::Swarm(Method method, std::size_t population, std::size_t dimensions, std:
   points_ = proposal_;
 }
 
-std::span<const std::uint32_t> Swarm::improvers(const double* proposal_values) {
-  improved_.clear();
+std::vector<double> Swarm::points() const {
+  std::vector<double> packed(size_ * dimensions_);
   for (std::size_t member = 0; member < size_; ++member) {
-    const double value = proposal_values[member];
-    improved_.add_if((value < values_[member]) & (value > -kInfinity), member);
+    std::copy_n(as_matrix(points_)[member], dimensions_, &packed[member * dimensions_]);
   }
-  return improved_.members();
+  return packed;
+}
+
+std::span<const std::uint32_t> Swarm::improvers(const double* proposal_values) {
+  return improved_.choose(0, size_, [=, own = values_.data()](std::size_t member) {
+    return (proposal_values[member] < own[member]) & (proposal_values[member] > -kInfinity);
+  });
 }
 
 std::span<const std::uint32_t> Swarm::keep_improvements(const double* proposal_values) {
@@ -41,11 +48,13 @@ std::span<const std::uint32_t> Swarm::keep_improvements(const double* proposal_v
 
 void Swarm::keep(std::size_t member, double proposal_value) {
   values_[member] = std::isfinite(proposal_value) ? proposal_value : kInfinity;
-  std::copy_n(proposed(member), dimensions_, &points_[member * dimensions_]);
+  std::copy_n(proposed()[member], chunks_, &points_[member * chunks_]);
 }
 
 void Swarm::scatter(std::size_t member) {
-  std::generate_n(proposed(member), dimensions_, [&] { return random_.uniform(); });
+  Chunk* const x = proposed()[member];
+  for (std::size_t axis = 0; axis < dimensions_; ++axis)
+    x[axis / kChunk][axis % kChunk] = random_.uniform();
 }
 
 }  // namespace gcsi

@@ -6,23 +6,19 @@
 
 #include "core/random.hpp"
 #include "core/state.hpp"
+#include "optimize/draws.hpp"
 #include "optimize/optimizer.hpp"
 #include "optimize/selection.hpp"
 
 namespace gcsi {
 
-// Written so that loops over it vectorise.
-inline double clip_to_unit(double x) {
-  const double positive = x > 0 ? x : 0;
-  return positive < 1 ? positive : 1;
-}
-
 class Swarm : public Optimizer {
  public:
   std::size_t population() const final { return size_; }
   std::size_t dimensions() const final { return dimensions_; }
-  std::span<const double> proposal() const final { return proposal_; }
-  std::span<const double> points() const final { return points_; }
+  std::size_t iteration() const final { return iteration_; }
+  ConstMatrix proposal() const final { return as_matrix(proposal_); }
+  std::vector<double> points() const final;
   std::span<const double> values() const final { return values_; }
 
  protected:
@@ -38,16 +34,13 @@ class Swarm : public Optimizer {
   void keep(std::size_t member, double proposal_value);
   void scatter(std::size_t member);
 
-  // So many members have few enough coordinates for their random words to stay in the cache.
-  std::size_t members_per_block() const { return 256 / dimensions_ + 1; }
-
-  const double* held(std::size_t member) const { return &points_[member * dimensions_]; }
-  double* proposed(std::size_t member) { return &proposal_[member * dimensions_]; }
+  PointRows<const Chunk> held() const { return {points_.data(), chunks_}; }
+  PointRows<Chunk> proposed() { return {proposal_.data(), chunks_}; }
 
   template <class Visitor>
   void visit(Visitor& visitor) {
     auto header = header_;
-    visitor(header, generation_, random_, points_, proposal_, values_);
+    visitor(header, iteration_, random_, draws_, points_, proposal_, values_);
   }
 
   template <class Self>
@@ -68,13 +61,19 @@ class Swarm : public Optimizer {
     StateReader{saved}(self);
   }
 
-  std::size_t size_, dimensions_;
-  std::size_t generation_ = 0;  // That of the proposal; the starting population is 0.
-  std::vector<double> points_, values_, proposal_;
-  // Moves are drawn on one thread, so one stream gives one result.
+  std::size_t size_, dimensions_, chunks_;
+  std::size_t iteration_ = 0;
+  std::vector<Chunk> points_, proposal_;
+  std::vector<double> values_;
+  // Moves are drawn on one thread, so one seed gives one result.
   Random random_;
+  Draws draws_;
 
  private:
+  ConstMatrix as_matrix(const std::vector<Chunk>& points) const {
+    return {reinterpret_cast<const double*>(points.data()), chunks_ * kChunk};
+  }
+
   std::array<std::uint64_t, 4> header_;  // A saved state's version, method and sizes.
   Selection improved_;
 };

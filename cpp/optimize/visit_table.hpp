@@ -11,73 +11,78 @@
 #include <vector>
 
 #include "optimize/selection.hpp"
+#include "optimize/sorter.hpp"
 
 namespace gcsi {
 
 class VisitTable {
  public:
-  // A generation's number. Birds set out before that generation's improvements are known.
+  // An iteration's number. Birds set out before that iteration's improvements are known.
   using Stamp = std::int32_t;
 
   explicit VisitTable(std::size_t birds);
 
+  // A set of birds is so many words, with a bit for each bird.
+  std::size_t words() const { return words_; }
+
   // `novelty` is the new source's squared distance from the one at which its bird was aiming.
-  void mark_improved(std::size_t bird, Stamp generation, double novelty) {
-    improved_[bird] = generation;
+  void mark_improved(std::size_t bird, Stamp iteration, double novelty) {
+    improved_[bird] = iteration;
     novelty_[bird] = novelty;
   }
 
-  // Prepares the choices of one generation, given every source's value.
-  void begin(Stamp generation, std::span<const double> values);
+  // Records the visits of the set of guided birds, given every source's value. Returns each bird's
+  // target, which for the others is their own source.
+  std::span<const std::uint32_t> fly(Stamp iteration, std::span<const double> values,
+                                     std::span<const std::uint64_t> guided);
 
-  // Picks the bird's target and records the visit.
-  std::size_t fly_from(std::size_t bird);
-
-  // The bird's target, or for one that has not flown, the fresh source that would have been.
+  // The bird's target, or for one that was not guided, the fresh source that would have been.
   std::size_t aim(std::size_t bird) const { return aims_[bird]; }
 
   template <class Visitor>
   void visit(Visitor& visitor) {
-    visitor(order_, bookmarks_, aims_, improved_, visited_);
+    visitor(listed_, order_, strangers_, aims_, improved_, visited_);
   }
 
  private:
-  // Of the sources up to and including `source` in the order that last improved before
-  // `generation`, the bird has visited all. This saves time and changes no choice.
-  struct Bookmark {
-    Stamp generation = 0;
-    std::uint32_t source = 0;
-
-    template <class Visitor>
-    void visit(Visitor& visitor) {
-      visitor(generation, source);
-    }
+  // The birds of one word of a set that are to fly to one source.
+  struct Party {
+    std::uint64_t birds;
+    std::size_t source;
   };
 
+  void admit_fresh_sources(Stamp iteration, std::span<const double> values);
   void aim_at_fresh_sources();
-  std::size_t older_target(std::size_t bird);
-  // The place in the order of the first source that is new to the bird, or the number of birds.
-  std::size_t first_unvisited(std::size_t bird);
-  // The most appealing of the `count` fresh sources before place `end`, going round.
-  std::size_t most_appealing(std::size_t end, std::size_t count) const;
+  // These aim the birds of one word. The first returns how far down the order it had to look.
+  std::size_t aim_at_older_sources(std::size_t word, std::uint64_t birds);
+  void aim_at_longest_unvisited(std::size_t word, std::uint64_t birds);
+  void drop_exhausted_sources(std::size_t depth);
 
-  bool has_visited(std::size_t bird, std::size_t source) const {
-    return visited_[bird * birds_ + source] > improved_[source];
+  // A word of the set of all birds.
+  std::uint64_t flock(std::size_t word) const {
+    return ~std::uint64_t{0} >> (word + 1 < words_ ? 0 : 64 * words_ - birds_);
   }
 
-  std::size_t birds_, neighbours_;
-  Stamp generation_ = 0;
+  std::size_t birds_, words_, neighbours_;
   std::vector<Stamp> improved_;  // (birds)
   std::vector<Stamp> visited_;   // (birds, birds): when the row's bird last flew to the column's.
 
-  // The sources, last improved first and otherwise best first; and each one's place among them.
-  std::vector<std::uint32_t> order_, place_;
-  std::vector<Bookmark> bookmarks_;
-  std::vector<std::size_t> aims_;  // A bird's own number if no other source is fresh.
+  // (birds, words): for each source, the set of birds that have not come since it improved. The
+  // stamps say as much, but they are too many for the cache, and speak of one bird at a time.
+  std::vector<std::uint64_t> strangers_;
 
-  // The sources that have just improved, by number, and what settles their tie.
-  Selection fresh_;
-  std::vector<double> novelty_, appeal_;
+  // The sources that may have strangers, last improved first and otherwise best first.
+  std::vector<std::uint32_t> order_;
+  std::size_t listed_ = 0;
+  std::vector<std::uint32_t> aims_;  // A bird's own number if no other source is fresh.
+
+  // Used only within one iteration. The fresh sources are those that have just improved.
+  Selection fresh_, kept_;
+  Sorter sort_;
+  std::vector<double> novelty_, appeal_, circle_;
+  std::vector<std::int64_t> lags_;
+  std::vector<std::uint32_t> targets_, favourites_;
+  std::vector<Party> parties_;
 };
 
 }  // namespace gcsi

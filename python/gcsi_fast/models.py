@@ -33,7 +33,7 @@ class Model:
         """Predictions for each row of `x`; an infeasible row gives NaN."""
         return self.core.evaluate(x, thread_count(threads))
 
-    def _fused_misfit(self, observed: Floats, sigma: Floats) -> _core.Model | None:
+    def _fused_misfit(self, observed: Floats, sigma: Floats) -> _core.Rescalable | None:
         """The misfit to these observations, if the model has a quicker way than by predictions."""
         return None
 
@@ -98,7 +98,7 @@ class Misfit:
             model, self.observed.tolist(), self.sigma.tolist(), factor, self._fused()
         )
 
-    def _fused(self) -> _core.Model | None:
+    def _fused(self) -> _core.Rescalable | None:
         if isinstance(self.model, Model):
             return self.model._fused_misfit(self.observed, self.sigma)
         return None

@@ -214,6 +214,16 @@ def test_the_fused_kernel_is_what_runs_unless_the_predictions_are_needed():
     assert calls == [50] * 3
 
 
+@pytest.mark.parametrize("axes", [{}, {"log": [0, 1, 0]}, {"steps": [0, 0, 0.5]}])
+@pytest.mark.parametrize("method", ["aha", "pso", "ssa"])
+def test_a_search_reports_the_values_of_its_points_within_any_bounds(method, axes):
+    network, bounds = two_layers(inputs=3), [(-2, 1), (0.1, 3), (1, 2)]
+    misfit = gcsi.Misfit(network.model(), np.zeros(20), 0.1)
+    found = gcsi.minimize(misfit, bounds, method, population=21, iterations=3, **axes)
+    assert misfit.fused
+    assert_allclose(found.population_values, squares(network(found.population), 0, 0.1), rtol=1e-5)
+
+
 def test_misfits_of_one_model_keep_their_own_observations_and_survive_pickling(tmp_path):
     network, x = two_layers(), points(5, 4)
     onnx.save(network.proto(), tmp_path / "network.onnx")

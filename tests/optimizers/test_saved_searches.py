@@ -7,20 +7,20 @@ from gcsi_fast.inference.optimize import METHODS
 from gcsi_fast.space import make_space
 
 
-def advance(optimizer, generations):
+def advance(optimizer, iterations):
     # Rounded, so that the search stalls, values tie, and birds fall back on old visits.
     terraces = _core.FunctionModel(lambda x: np.sin(40 * x).sum(axis=1) // 0.5, 6, 1)
-    return optimizer.search(terraces, make_space([(0, 1)] * 6), StoppingRules(generations))[0]
+    return optimizer.search(terraces, make_space([(0, 1)] * 6), StoppingRules(iterations))[0]
 
 
-@pytest.mark.parametrize("pause", [0, 1, 40, 67])
+@pytest.mark.parametrize("pause", [0, 1, 39, 67, 100])
 @pytest.mark.parametrize("method", METHODS)
 def test_a_continued_run_equals_an_uninterrupted_one(method, pause):
     whole, first, second = (Optimizer(method, 20, 6, 99, seed) for seed in (1, 1, 2))
     history = advance(whole, 100)
     advance(first, pause)
     second.restore(*first.save())
-    assert np.array_equal(advance(second, 100 - pause), history[pause:])
+    assert np.array_equal(advance(second, 100), history[pause + 1 :])
     assert all(map(np.array_equal, second.save(), whole.save()))
 
 

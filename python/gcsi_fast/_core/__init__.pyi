@@ -48,12 +48,14 @@ class FunctionModel(Model):
         self, function: Callable[[Floats], ArrayLike], inputs: int, outputs: int
     ) -> None: ...
 
-class Misfit(Model):
+class Rescalable(Model): ...
+
+class Misfit(Rescalable):
     def __init__(
         self,
         model: Model,
         observed: Sequence[float],
         sigma: Sequence[float],
         factor: float,
-        fused: Model | None = None,
+        fused: Rescalable | None = None,
     ) -> None: ...

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from gcsi_fast._types import Floats, Progress
 
-from . import Model
+from . import Rescalable
 
 _Singles = NDArray[np.float32]
 
@@ -43,7 +43,7 @@ class DenseNetwork:
 
 def triangular_factor(columns: ArrayLike) -> Floats: ...
 
-class FusedMisfit(Model):
+class FusedMisfit(Rescalable):
     most_units: ClassVar[int]
     def __init__(
         self,

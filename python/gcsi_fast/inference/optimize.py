@@ -98,9 +98,7 @@ def minimize(
         population, iterations, max_evaluations, target, patience, tolerance, time_limit
     )
     objective = constrained_objective(f, len(space), prediction_bounds, constraints)
-    optimizer = _core.optimize.Optimizer(
-        method, population, len(space), rules.generations - 1, seed
-    )
+    optimizer = _core.optimize.Optimizer(method, population, len(space), rules.iterations, seed)
 
     def ranked(count: int) -> tuple[Floats, Floats, Floats]:
         order = np.argsort(optimizer.values(), kind="stable")[:count]
@@ -108,21 +106,19 @@ def minimize(
         points = np.column_stack([axis.value(u) for axis, u in zip(space, unit.T, strict=True)])
         return points, *values_and_violations(objective, optimizer.values()[order])
 
-    def best_after(generations: int) -> BestSoFar:
+    def best_after(iteration: int) -> BestSoFar:
         (x,), (value,), (violation,) = ranked(1)
-        return BestSoFar(
-            x, float(value), float(violation), population * generations, generations - 1
-        )
+        return BestSoFar(x, float(value), float(violation), population * (iteration + 1), iteration)
 
     if callback is not None:
         if not callable(callback):
             raise InputError(f"callback is {callback!r}; give a function of the best so far")
-        rules.callback = lambda done: done > 1 and _asks_to_stop(callback, best_after(done))
+        rules.callback = lambda done: done > 0 and _asks_to_stop(callback, best_after(done))
     history, stop = optimizer.search(objective, space, rules, thread_count(threads), progress)
     if progress:
         progress(1.0)
 
-    best = best_after(len(history))
+    best = best_after(len(history) - 1)
     points, values, _ = ranked(population)
     out_of_evaluations = max_evaluations is not None and best.nfev + population > max_evaluations
     return OptimizeResult(

@@ -23,13 +23,13 @@ def stopping_rules(
     """The rules of `minimize`. The starting population is a generation, but no iteration."""
     limits = []
     if iterations is not None:
-        limits.append(1 + whole_number("iterations", iterations, 0, MAX_ITERATIONS))
+        limits.append(whole_number("iterations", iterations, 0, MAX_ITERATIONS))
     if max_evaluations is not None:
         most = population * MAX_ITERATIONS
         limits.append(
-            whole_number("max_evaluations", max_evaluations, population, most) // population
+            whole_number("max_evaluations", max_evaluations, population, most) // population - 1
         )
-    rules = _core.optimize.StoppingRules(min(limits, default=1 + DEFAULT_ITERATIONS))
+    rules = _core.optimize.StoppingRules(min(limits, default=DEFAULT_ITERATIONS))
     if target is not None:
         rules.target = _finite("target", target)
     if patience is not None:
@@ -55,7 +55,7 @@ def why_stopped(
     ran = f"ran {_iterations(iterations)}"
     gain = f"no more than {rules.tolerance:g}" if rules.tolerance else "nothing"
     return {
-        "generations": f"{ran}, all that max_evaluations allows" if out_of_evaluations else ran,
+        "iterations": f"{ran}, all that max_evaluations allows" if out_of_evaluations else ran,
         "target": f"{ran} and reached the target of {rules.target:g}",
         "stalled": f"{ran} and gained {gain} in the last {rules.patience}",
         "time": f"{ran} and reached the time limit of {rules.seconds:g} s",

@@ -50,13 +50,13 @@ class OnnxModel(Model):
         super().__init__(placed)
         # Read now, since the file may have changed by the time that a misfit asks.
         self._small_content = _content_if_small(graph) if placed is core else None
-        self._last_fused: tuple[bytes, _core.Model | None] = b"", None
+        self._last_fused: tuple[bytes, _core.Rescalable | None] = b"", None
 
     @functools.cached_property
     def _chain(self) -> Chain | None:
         return read_chain(self._small_content, self.inputs) if self._small_content else None
 
-    def _fused_misfit(self, observed: Floats, sigma: Floats) -> _core.Model | None:
+    def _fused_misfit(self, observed: Floats, sigma: Floats) -> _core.Rescalable | None:
         key, (last_key, fused) = observed.tobytes() + sigma.tobytes(), self._last_fused
         if self._chain and key != last_key:
             fused = fuse(self._chain, self.inputs, observed, sigma)

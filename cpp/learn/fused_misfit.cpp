@@ -70,6 +70,14 @@ GCSI_INLINE void start_at(const float* bias, float (&sums)[Height][kLine]) {
   }
 }
 
+// There is at least one term. A loop that might be skipped would pass the sums through memory.
+template <size_t Height>
+GCSI_INLINE void add_terms(size_t k, size_t end, Factor a, ConstView b,
+                           float (&sums)[Height][kLine]) {
+  do add_term<Height>(k, a, b, sums);
+  while (++k < end);
+}
+
 template <size_t Height>
 GCSI_INLINE void pass_layer(size_t first, const Layer& layer, size_t depth, const Units& from,
                             Units& to) {
@@ -79,7 +87,7 @@ GCSI_INLINE void pass_layer(size_t first, const Layer& layer, size_t depth, cons
     const Factor weights{&layer.weights[first], 1, units};
     float sums[Height][kLine];
     start_at(&layer.bias[first], sums);
-    for (size_t k = 0; k < depth; ++k) add_term<Height>(k, weights, {from[0], kLine}, sums);
+    add_terms(0, depth, weights, {from[0], kLine}, sums);
 #pragma GCC unroll 6
     for (size_t i = 0; i < Height; ++i) {
 #pragma omp simd
@@ -93,8 +101,10 @@ GCSI_INLINE void pass_layer(size_t first, const Layer& layer, size_t depth, cons
 // The terms of a triangular product that only some of a tile's rows have.
 template <size_t Rows, size_t Height>
 GCSI_INLINE void add_corner(size_t k, Factor a, ConstView b, float (&sums)[Height][kLine]) {
-  add_term<Rows>(k, a, b, sums);
-  if constexpr (Rows < Height) add_corner<Rows + 1>(k + 1, a, b, sums);
+  if constexpr (Rows < Height) {
+    add_term<Rows>(k, a, b, sums);
+    add_corner<Rows + 1>(k + 1, a, b, sums);
+  }
 }
 
 template <size_t Height>
@@ -106,8 +116,7 @@ GCSI_INLINE void add_squares(size_t first, const Layer& layer, size_t depth, con
     float sums[Height][kLine];
     start_at(&layer.bias[first], sums);
     add_corner<1>(first, weights, {from[0], kLine}, sums);
-    for (size_t k = first + Height; k < depth; ++k)
-      add_term<Height>(k, weights, {from[0], kLine}, sums);
+    add_terms(first + Height - 1, depth, weights, {from[0], kLine}, sums);
 #pragma GCC unroll 6
     for (size_t i = 0; i < Height; ++i) {
 #pragma omp simd

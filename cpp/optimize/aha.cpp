@@ -10,7 +10,8 @@ namespace {
 constexpr auto kAxes = chunks_by_mask(1, 0);
 
 // How many axes each flight takes: one, all, or 2 to d - 1 where there are that many.
-GCSI_KERNEL void count_axes(Bits bits, std::size_t dimensions, std::span<float> wanted) noexcept {
+GCSI_KERNEL void count_axes(Bits bits, std::size_t dimensions,
+                            std::span<std::int32_t> wanted) noexcept {
   const auto all = static_cast<std::int32_t>(dimensions), fewest = std::min(all, 2);
   const float choices = static_cast<float>(all - fewest) * 0x1p-16f;
 #pragma omp simd
@@ -19,12 +20,12 @@ GCSI_KERNEL void count_axes(Bits bits, std::size_t dimensions, std::span<float> 
     const auto flight = static_cast<std::int32_t>((word >> 16) * 3 >> 16),
                draw = static_cast<std::int32_t>(word & 0xffff);
     const auto some = fewest + static_cast<std::int32_t>(static_cast<float>(draw) * choices);
-    wanted[bird] = static_cast<float>(flight == 0 ? 1 : flight == 1 ? some : all);
+    wanted[bird] = flight == 0 ? 1 : flight == 1 ? some : all;
   }
 }
 
 // Selection sampling (Knuth's Algorithm S) of one chunk's axes, with `left` still to be offered.
-GCSI_KERNEL void choose_axes(Bits bits, std::size_t left, std::span<float> wanted,
+GCSI_KERNEL void choose_axes(Bits bits, std::size_t left, std::span<std::int32_t> wanted,
                              std::uint32_t* masks) noexcept {
   float scales[kChunk];
   for (std::size_t k = 0; k < kChunk; ++k) {
@@ -33,15 +34,16 @@ GCSI_KERNEL void choose_axes(Bits bits, std::size_t left, std::span<float> wante
   const std::size_t birds = wanted.size();
 #pragma omp simd
   for (std::size_t bird = 0; bird < birds; ++bird) {
-    float still = wanted[bird];
+    std::int32_t still = wanted[bird];
     std::uint32_t mask = 0;
 #pragma GCC unroll 4
     for (std::size_t k = 0; k < kChunk; ++k) {
       const auto word = bits.at<std::uint32_t>(k / 2 * birds + bird);
       const auto draw = static_cast<std::int32_t>(k % 2 ? word >> 16 : word & 0xffff);
-      const bool taken = static_cast<float>(draw) * scales[k] < still;
-      still -= taken ? 1.0f : 0.0f;
-      mask |= taken ? 1u << k : 0;
+      const std::int32_t taken =
+          static_cast<std::int32_t>(static_cast<float>(draw) * scales[k]) < still;
+      still -= taken;
+      mask |= static_cast<std::uint32_t>(taken) << k;
     }
     wanted[bird] = still;
     masks[bird] = mask;
@@ -65,7 +67,7 @@ GCSI_KERNEL void fly(std::span<const double> steps, const std::uint32_t* targets
       for (std::size_t k = 0; k < kChunk; ++k) {
         const double reached = start[c][k] + axes[k] * step * (own[c][k] - pull * start[c][k]);
         const double instead = fresh.plus_one(c, k) - 1;
-        x[c][k] = (reached >= 0) & (reached <= 1) ? reached : instead;
+        x[c][k] = reached - reached * reached < 0 ? instead : reached;
       }
     }
   }
@@ -82,25 +84,27 @@ GCSI_KERNEL double squared_distance(std::size_t chunks, const Chunk* a, const Ch
 Aha::Aha(std::size_t population, std::size_t dimensions, std::uint64_t seed)
     : Swarm(Method::kAha, population, dimensions, seed),
       visits_(population),
+      forced_(population),
+      novelty_(population),
       steps_(population),
       wanted_axes_(population),
       masks_(chunks_ * population),
       guided_(visits_.words()) {}
 
 void Aha::tell(const double* proposal_values) {
-  const auto mark = [&](std::size_t bird) {
-    visits_.mark_improved(bird, static_cast<VisitTable::Stamp>(iteration_),
-                          squared_distance(chunks_, proposed()[bird], held()[visits_.aim(bird)]));
-  };
-  const std::size_t migrating = migrant();
-  const auto improved = improvers(proposal_values);
-  std::ranges::for_each(improved, mark);
-  if (migrating < size_) {
-    mark(migrating);
-    keep(migrating, proposal_values[migrating]);
+  auto moved = improvers(proposal_values);
+  if (const std::size_t migrating = migrant(); migrating < size_ || iteration_ == 0) {
+    // These take their new source whatever its value.
+    moved = forced_.choose(0, size_, [&](std::size_t bird) {
+      return iteration_ == 0 || bird == migrating || std::ranges::binary_search(moved, bird);
+    });
   }
-  for (const std::size_t bird : improved) keep(bird, proposal_values[bird]);
+  for (const std::size_t bird : moved) {
+    novelty_[bird] = squared_distance(chunks_, proposed()[bird], held()[visits_.aim(bird)]);
+  }
+  keep(moved, proposal_values);
   ++iteration_;
+  visits_.renew(moved, values_, novelty_);
   propose();
 }
 
@@ -113,7 +117,7 @@ void Aha::propose() {
   const std::size_t migrating = migrant();
   std::ranges::generate(guided_, [&] { return random_.bits(); });
   if (migrating < size_) guided_[migrating / 64] &= ~(std::uint64_t{1} << migrating % 64);
-  const auto targets = visits_.fly(static_cast<VisitTable::Stamp>(iteration_), values_, guided_);
+  const auto targets = visits_.fly(static_cast<VisitTable::Stamp>(iteration_), guided_);
 
   count_axes(draws_.bits(size_ * sizeof(std::uint32_t)), dimensions_, wanted_axes_);
   for (std::size_t c = 0; c < chunks_; ++c) {

@@ -28,8 +28,9 @@ class Aha final : public Swarm {
   VisitTable visits_;
 
   // Used only while proposing.
-  std::vector<double> steps_;
-  std::vector<float> wanted_axes_;
+  Selection forced_;
+  std::vector<double> novelty_, steps_;
+  std::vector<std::int32_t> wanted_axes_;
   std::vector<std::uint32_t> masks_;  // (chunks, birds): the axes of each flight.
   std::vector<std::uint64_t> guided_;
 };

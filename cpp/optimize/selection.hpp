@@ -14,7 +14,7 @@ class Selection {
   // Holds up to `capacity` indices, each below 2^32.
   explicit Selection(std::size_t capacity) : members_(capacity + 1) {}
 
-  // Becomes those of the candidates that are wanted, in their order.
+  // Becomes those of the candidates that are wanted, in their order. They may be its members.
   template <class Candidates, class Test>
   std::span<const std::uint32_t> choose(const Candidates& candidates, Test wanted) {
     std::uint32_t* end = members_.data();

@@ -11,15 +11,14 @@ namespace {
 constexpr std::size_t kMostCounted = 512, kBlock = 16;
 
 // The first `count` keys are followed by a block of padding.
-GCSI_KERNEL void count_lesser(std::size_t count, const double* keys,
-                              std::int64_t* lesser) noexcept {
+GCSI_KERNEL void count_lesser(std::size_t count, const double* __restrict keys,
+                              std::int64_t* __restrict lesser) noexcept {
   for (std::size_t first = 0; first < count; first += kBlock) {
-    std::int64_t counts[kBlock] = {};
+    std::int64_t* const counts = lesser + first;
     for (std::size_t other = 0; other < count; ++other) {
 #pragma omp simd
       for (std::size_t j = 0; j < kBlock; ++j) counts[j] += keys[other] < keys[first + j] ? 1 : 0;
     }
-    std::copy_n(counts, kBlock, lesser + first);
   }
 }
 
@@ -34,7 +33,7 @@ std::span<const std::uint32_t> Sorter::operator()(std::span<const std::uint32_t>
     return sorted_;
   }
   keys_.resize(count + kBlock);
-  lesser_.resize(count + kBlock);
+  lesser_.assign(count + kBlock, 0);
   ties_.assign(count, 0);
   for (std::size_t i = 0; i < count; ++i) keys_[i] = values[members[i]];
   count_lesser(count, keys_.data(), lesser_.data());

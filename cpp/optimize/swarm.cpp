@@ -7,6 +7,16 @@ namespace {
 
 constexpr std::uint64_t kStateVersion = 4;
 
+GCSI_KERNEL void copy_points(std::span<const std::uint32_t> members, PointRows<const Chunk> from,
+                             Chunk* to) noexcept {
+  for (const std::size_t member : members) {
+    const Chunk* const source = from[member];
+    Chunk* const target = to + member * from.chunks;
+    each_coordinate(from.chunks,
+                    [=](std::size_t c, std::size_t k) { target[c][k] = source[c][k]; });
+  }
+}
+
 }  // namespace
 
 Swarm::Swarm(Method method, std::size_t population, std::size_t dimensions, std::uint64_t seed)
@@ -35,20 +45,24 @@ std::vector<double> Swarm::points() const {
 }
 
 std::span<const std::uint32_t> Swarm::improvers(const double* proposal_values) {
-  return improved_.choose(0, size_, [=, own = values_.data()](std::size_t member) {
-    return (proposal_values[member] < own[member]) & (proposal_values[member] > -kInfinity);
+  const auto lower = improved_.choose(0, size_, [=, own = values_.data()](std::size_t member) {
+    return proposal_values[member] < own[member];
   });
+  return improved_.choose(lower,
+                          [=](std::size_t member) { return proposal_values[member] > -kInfinity; });
 }
 
 std::span<const std::uint32_t> Swarm::keep_improvements(const double* proposal_values) {
   const auto members = improvers(proposal_values);
-  for (const std::size_t member : members) keep(member, proposal_values[member]);
+  keep(members, proposal_values);
   return members;
 }
 
-void Swarm::keep(std::size_t member, double proposal_value) {
-  values_[member] = std::isfinite(proposal_value) ? proposal_value : kInfinity;
-  std::copy_n(proposed()[member], chunks_, &points_[member * chunks_]);
+void Swarm::keep(std::span<const std::uint32_t> members, const double* proposal_values) {
+  for (const std::size_t member : members) {
+    values_[member] = std::isfinite(proposal_values[member]) ? proposal_values[member] : kInfinity;
+  }
+  copy_points(members, proposed(), points_.data());
 }
 
 void Swarm::scatter(std::size_t member) {

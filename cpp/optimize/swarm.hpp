@@ -31,7 +31,7 @@ class Swarm : public Optimizer {
   std::span<const std::uint32_t> improvers(const double* proposal_values);
   // Keeps those points, and lists those members.
   std::span<const std::uint32_t> keep_improvements(const double* proposal_values);
-  void keep(std::size_t member, double proposal_value);
+  void keep(std::span<const std::uint32_t> members, const double* proposal_values);
   void scatter(std::size_t member);
 
   PointRows<const Chunk> held() const { return {points_.data(), chunks_}; }

@@ -6,6 +6,7 @@
 #include "optimize/visit_table.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <functional>
 #include <limits>
@@ -26,27 +27,47 @@ constexpr double kLeastNovelty = 1e-200;
 
 constexpr std::size_t kBlock = 16;
 
-GCSI_KERNEL Stamp earliest(const Stamp* stamps, std::size_t count) noexcept {
-  Stamp least = stamps[0];
-  for (std::size_t i = 0; i < count; ++i) least = std::min(least, stamps[i]);
-  return least;
+// For each of up to 64 columns of the square table, the first row that has its earliest stamp.
+GCSI_KERNEL std::array<std::uint32_t, 64> earliest(const Stamp* stamps, std::size_t size,
+                                                   std::size_t columns) noexcept {
+  std::array<std::uint32_t, 64> rows{};
+  Stamp least[64];
+  std::copy_n(stamps, columns, least);
+  for (std::uint32_t row = 1; row < size; ++row) {
+    const Stamp* const next = stamps + row * size;
+#pragma omp simd
+    for (std::size_t j = 0; j < columns; ++j) {
+      const Stamp stamp = next[j], so_far = least[j];
+      const std::uint32_t known = rows[j], found = stamp < so_far ? row : 0;
+      rows[j] = std::max(known, found);
+      least[j] = std::min(stamp, so_far);
+    }
+  }
+  return rows;
 }
 
-// How far before each value the greatest of the last `window` lies. Works on whole blocks.
-GCSI_KERNEL void find_greatest(const double* values, std::size_t count, std::size_t window,
-                               std::int64_t* lags) noexcept {
+// The source's number replaces the last digits of its appeal, so that the greatest names itself.
+double signed_by(std::uint32_t source, double appeal) {
+  return std::bit_cast<double>(std::bit_cast<std::uint64_t>(appeal) >> 32 << 32 | source);
+}
+
+// For each appeal, the source of the greatest among it and those just before. Works on whole
+// blocks.
+GCSI_KERNEL void find_favourites(const double* appeals, std::size_t count, std::size_t window,
+                                 std::uint32_t* sources) noexcept {
   for (std::size_t first = 0; first < count; first += kBlock) {
-    double most[kBlock] = {};
-    std::int64_t best[kBlock] = {};
-    for (std::size_t lag = 0; lag < window; ++lag) {
-      const double* const earlier = values + first - lag;
+    double most[kBlock];
+    std::copy_n(appeals + first, kBlock, most);
+    for (std::size_t lag = 1; lag < window; ++lag) {
+      const double* const earlier = appeals + first - lag;
 #pragma omp simd
       for (std::size_t j = 0; j < kBlock; ++j) {
-        best[j] = earlier[j] > most[j] ? static_cast<std::int64_t>(lag) : best[j];
-        most[j] = earlier[j] > most[j] ? earlier[j] : most[j];
+        const double other = earlier[j], own = most[j];
+        most[j] = other < own ? own : other;
       }
     }
-    std::copy_n(best, kBlock, lags + first);
+    for (std::size_t j = 0; j < kBlock; ++j)
+      sources[first + j] = static_cast<std::uint32_t>(std::bit_cast<std::uint64_t>(most[j]));
   }
 }
 
@@ -62,19 +83,16 @@ VisitTable::VisitTable(std::size_t birds)
     : birds_(birds),
       words_((birds + 63) / 64),
       neighbours_(std::clamp(birds / kBirdsPerNeighbour, kLeastNeighbours, kMostNeighbours)),
-      improved_(birds),
       visited_(birds * birds),
       strangers_(birds * words_),
       order_(birds),
       aims_(birds),
-      fresh_(birds),
+      is_fresh_(birds),
       kept_(birds),
-      novelty_(birds),
       appeal_(birds),
       circle_(neighbours_ + birds + kBlock),
-      lags_(birds + kBlock),
       targets_(birds),
-      favourites_(birds + 1),
+      favourites_(1 + birds + kBlock),
       parties_(65) {
   std::iota(aims_.begin(), aims_.end(), 0);
   // A bird is always at its own source, which therefore ranks last.
@@ -83,18 +101,16 @@ VisitTable::VisitTable(std::size_t birds)
   }
 }
 
-std::span<const std::uint32_t> VisitTable::fly(Stamp iteration, std::span<const double> values,
+std::span<const std::uint32_t> VisitTable::fly(Stamp iteration,
                                                std::span<const std::uint64_t> guided) {
-  admit_fresh_sources(iteration, values);
-  aim_at_fresh_sources();
-  if (const auto fresh = fresh_.members(); fresh.empty()) {
+  if (fresh_.empty()) {
     std::size_t depth = 0;
     for (std::size_t word = 0; word < words_; ++word) {
       depth = std::max(depth, aim_at_older_sources(word, guided[word] & flock(word)));
     }
     drop_exhausted_sources(depth);
-  } else if (fresh.size() == 1) {
-    aim_at_older_sources(fresh[0] / 64, guided[fresh[0] / 64] & bit_of(fresh[0]));
+  } else if (fresh_.size() == 1) {
+    aim_at_older_sources(fresh_[0] / 64, guided[fresh_[0] / 64] & bit_of(fresh_[0]));
   }
 
   std::iota(targets_.begin(), targets_.end(), 0);
@@ -102,63 +118,59 @@ std::span<const std::uint32_t> VisitTable::fly(Stamp iteration, std::span<const 
   for (std::size_t word = 0; word < words; ++word) {
     for (std::uint64_t birds = guided[word] & flock(word); birds; birds &= birds - 1) {
       const std::size_t bird = first_bird(word, birds), target = targets_[bird] = aims_[bird];
-      visited_[bird * size + target] = iteration;
+      visited_[target * size + bird] = iteration;
       strangers_[target * words + word] &= ~bit_of(bird);
     }
   }
   return targets_;
 }
 
-void VisitTable::admit_fresh_sources(Stamp iteration, std::span<const double> values) {
-  const auto is_fresh = [=, stamps = improved_.data()](std::size_t source) {
-    return stamps[source] == iteration - 1;
-  };
-  const auto fresh = fresh_.choose(0, birds_, is_fresh);
-  if (fresh.empty()) return;
-  const auto older = kept_.choose(std::span(order_).first(listed_), std::not_fn(is_fresh));
+void VisitTable::renew(std::span<const std::uint32_t> fresh, std::span<const double> values,
+                       std::span<const double> novelty) {
+  fresh_ = fresh;
+  if (fresh.empty()) return std::iota(aims_.begin(), aims_.end(), 0);
+  std::ranges::fill(is_fresh_, false);
+  for (const std::size_t source : fresh) is_fresh_[source] = true;
+  const auto older =
+      kept_.choose(std::span(order_).first(listed_),
+                   [flags = is_fresh_.data()](std::size_t source) { return 1 - flags[source]; });
   std::ranges::copy(older, std::ranges::copy(sort_(fresh, values), order_.begin()).out);
   listed_ = fresh.size() + older.size();
   for (std::uint32_t place = 0; place < fresh.size(); ++place) {
-    const std::size_t source = order_[place];
-    appeal_[source] = (novelty_[source] + kLeastNovelty) / (place + 1);
+    const std::uint32_t source = order_[place];
+    appeal_[source] = signed_by(source, (novelty[source] + kLeastNovelty) / (place + 1));
     std::uint64_t* const strangers = &strangers_[source * words_];
     std::fill_n(strangers, words_ - 1, flock(0));
     strangers[words_ - 1] = flock(words_ - 1);
     strangers[source / 64] &= ~bit_of(source);
   }
+  aim_at_fresh_sources();
 }
 
 // Nobody can have visited a source that has just improved, so those outrank all others and the
 // usual choice needs no look at the table.
 void VisitTable::aim_at_fresh_sources() {
-  const auto fresh = fresh_.members();
+  const auto fresh = fresh_;
   const std::size_t count = fresh.size(), window = std::min(neighbours_, count);
-  if (count == 0) return std::iota(aims_.begin(), aims_.end(), 0);
 
   double* const appeals = &circle_[window];
   for (std::size_t i = 0; i < count; ++i) appeals[i] = appeal_[fresh[i]];
   std::copy_n(appeals + count - window, window, circle_.begin());
-  find_greatest(appeals, count, window, lags_.data());
-  const auto favourite = [&](std::size_t last) {
-    const auto lag = static_cast<std::size_t>(lags_[last]);
-    return fresh[last >= lag ? last - lag : last + count - lag];
-  };
 
   // The birds after one fresh source, up to and including the next, have the same neighbours.
-  for (std::size_t i = 0; i < count; ++i) favourites_[i + 1] = favourite(i);
+  find_favourites(appeals, count, window, &favourites_[1]);
   favourites_[0] = favourites_[count];
-  const Stamp latest = improved_[fresh[0]];
   const std::uint32_t* shared = favourites_.data();
 #pragma GCC unroll 4
   for (std::size_t bird = 0; bird < birds_; ++bird) {
     aims_[bird] = *shared;
-    shared += improved_[bird] == latest;
+    shared += is_fresh_[bird];
   }
 
   // With so few, the most appealing source is its own bird's neighbour too.
   if (count > 1 && count == window) {
-    find_greatest(appeals, count, count - 1, lags_.data());
-    for (std::size_t i = 0; i < count; ++i) aims_[fresh[i]] = favourite((i > 0 ? i : count) - 1);
+    find_favourites(appeals - 1, count, count - 1, favourites_.data());
+    for (std::size_t i = 0; i < count; ++i) aims_[fresh[i]] = favourites_[i];
   }
 }
 
@@ -187,12 +199,10 @@ std::size_t VisitTable::aim_at_older_sources(std::size_t word, std::uint64_t bir
 }
 
 void VisitTable::aim_at_longest_unvisited(std::size_t word, std::uint64_t birds) {
-  for (; birds; birds &= birds - 1) {
-    const std::size_t bird = first_bird(word, birds);
-    const Stamp* const row = &visited_[bird * birds_];
-    aims_[bird] =
-        static_cast<std::uint32_t>(std::find(row, row + birds_, earliest(row, birds_)) - row);
-  }
+  if (!birds) return;
+  const auto sources =
+      earliest(&visited_[64 * word], birds_, std::min<std::size_t>(64, birds_ - 64 * word));
+  for (; birds; birds &= birds - 1) aims_[first_bird(word, birds)] = sources[first_bird(0, birds)];
 }
 
 void VisitTable::drop_exhausted_sources(std::size_t depth) {

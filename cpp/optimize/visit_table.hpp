@@ -1,8 +1,8 @@
 // AHA's visit table, which tells each bird whose food source to fly to.
 //
 // The published table adds 1 to a row at every move and rewrites a column at every improvement.
-// Only the order within a row matters, and two time stamps give it: first come the sources that
-// improved since the bird last went there, newest first; then the rest, longest unvisited first.
+// Only the order within a row matters: first come the sources that improved since the bird last
+// went there, newest first; then the rest, longest unvisited first.
 #pragma once
 
 #include <cstddef>
@@ -17,7 +17,7 @@ namespace gcsi {
 
 class VisitTable {
  public:
-  // An iteration's number. Birds set out before that iteration's improvements are known.
+  // An iteration's number.
   using Stamp = std::int32_t;
 
   explicit VisitTable(std::size_t birds);
@@ -25,23 +25,21 @@ class VisitTable {
   // A set of birds is so many words, with a bit for each bird.
   std::size_t words() const { return words_; }
 
-  // `novelty` is the new source's squared distance from the one at which its bird was aiming.
-  void mark_improved(std::size_t bird, Stamp iteration, double novelty) {
-    improved_[bird] = iteration;
-    novelty_[bird] = novelty;
-  }
+  // Starts an iteration. The fresh sources, in ascending order, are those that have just improved.
+  // A source's novelty is its squared distance from the one at which its bird was aiming.
+  void renew(std::span<const std::uint32_t> fresh, std::span<const double> values,
+             std::span<const double> novelty);
 
-  // Records the visits of the set of guided birds, given every source's value. Returns each bird's
-  // target, which for the others is their own source.
-  std::span<const std::uint32_t> fly(Stamp iteration, std::span<const double> values,
-                                     std::span<const std::uint64_t> guided);
+  // Then records the visits of the set of guided birds. Returns each bird's target, which for the
+  // others is their own source.
+  std::span<const std::uint32_t> fly(Stamp iteration, std::span<const std::uint64_t> guided);
 
   // The bird's target, or for one that was not guided, the fresh source that would have been.
   std::size_t aim(std::size_t bird) const { return aims_[bird]; }
 
   template <class Visitor>
   void visit(Visitor& visitor) {
-    visitor(listed_, order_, strangers_, aims_, improved_, visited_);
+    visitor(listed_, order_, strangers_, aims_, visited_);
   }
 
  private:
@@ -51,7 +49,6 @@ class VisitTable {
     std::size_t source;
   };
 
-  void admit_fresh_sources(Stamp iteration, std::span<const double> values);
   void aim_at_fresh_sources();
   // These aim the birds of one word. The first returns how far down the order it had to look.
   std::size_t aim_at_older_sources(std::size_t word, std::uint64_t birds);
@@ -64,11 +61,11 @@ class VisitTable {
   }
 
   std::size_t birds_, words_, neighbours_;
-  std::vector<Stamp> improved_;  // (birds)
-  std::vector<Stamp> visited_;   // (birds, birds): when the row's bird last flew to the column's.
+  // (birds, birds): when the column's bird last flew to the row's. Neighbours share targets, so
+  // this way round they write to the same lines of the cache.
+  std::vector<Stamp> visited_;
 
-  // (birds, words): for each source, the set of birds that have not come since it improved. The
-  // stamps say as much, but they are too many for the cache, and speak of one bird at a time.
+  // (birds, words): for each source, the set of birds that have not come since it improved.
   std::vector<std::uint64_t> strangers_;
 
   // The sources that may have strangers, last improved first and otherwise best first.
@@ -76,11 +73,12 @@ class VisitTable {
   std::size_t listed_ = 0;
   std::vector<std::uint32_t> aims_;  // A bird's own number if no other source is fresh.
 
-  // Used only within one iteration. The fresh sources are those that have just improved.
-  Selection fresh_, kept_;
+  // Used only within one iteration.
+  std::span<const std::uint32_t> fresh_;
+  std::vector<std::uint8_t> is_fresh_;
+  Selection kept_;
   Sorter sort_;
-  std::vector<double> novelty_, appeal_, circle_;
-  std::vector<std::int64_t> lags_;
+  std::vector<double> appeal_, circle_;
   std::vector<std::uint32_t> targets_, favourites_;
   std::vector<Party> parties_;
 };

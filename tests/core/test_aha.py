@@ -10,12 +10,12 @@ from gcsi_fast._core.optimize import Optimizer
 def visits_planned(aha, birds):
     """(bird, target) for each guided flight of the proposal, read from the saved time stamps."""
     integers = aha.save()[0]
-    return np.argwhere(integers[-(birds**2) :].reshape(birds, birds) == integers[4])
+    return np.argwhere(integers[-(birds**2) :].reshape(birds, birds).T == integers[4])
 
 
-@pytest.mark.parametrize("birds", [5, 30])
+@pytest.mark.parametrize("birds", [5, 30, 70])
 def test_time_stamps_choose_as_the_literal_table_does(birds):
-    random, neighbours = np.random.default_rng(0), 4
+    random, neighbours = np.random.default_rng(0), max(4, birds // 12)
     aha, table, guided = Optimizer("aha", birds, 3, 1000, 0), np.where(np.eye(birds), -np.inf, 0), 0
     aha.tell(random.random(birds))
     improved = np.ones(birds, dtype=bool)

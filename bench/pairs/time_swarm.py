@@ -3,6 +3,9 @@
 `ours`, `with_pyswarms` and `with_pygmo` each make one search and return its best point, which
 `fits` checks. The peers get the faster way to run the network, and the quickest of all their
 settings that fits is the one to beat.
+
+Ours runs the network in a fused kernel. So the overhead of a search is taken over that kernel's
+time alone, and pygmo is also timed with it, to tell the swarm's gain from the network's.
 """
 
 import contextlib
@@ -14,6 +17,7 @@ import tempfile
 import numpy as np
 import pytest
 from network import network, predict, weights
+from scoreboard import duration
 from timing import fastest, lap
 
 import gcsi_fast as gcsi
@@ -71,11 +75,24 @@ def compiled_misfit():
     return gcsi.Misfit(gcsi.OnnxModel(CONTENT), OBSERVED, SIGMA)
 
 
+def fused_misfit():
+    """Ours as a plain function, without the checks that each call of a Misfit makes."""
+    assert compiled_misfit().fused
+    core = compiled_misfit().scaled(1, len(BOUNDS))
+    return lambda x: core.evaluate(x)[:, 0]
+
+
+def fused_misfit_alone():
+    misfit, x = fused_misfit(), gcsi.latin_hypercube(POPULATION, BOUNDS)
+    for _ in range(ITERATIONS):
+        misfit(x)
+
+
 def ours(method):
     return gcsi.minimize(compiled_misfit(), BOUNDS, method, POPULATION, ITERATIONS, threads=1).x
 
 
-def with_pyswarms(coefficients, boundary_rule):
+def with_pyswarms(coefficients, boundary_rule, make_misfit=python_misfit):
     np.random.seed(0)  # noqa: NPY002 - pyswarms draws from the global state.
     # pyswarms opens report.log in the working directory, on import and for every swarm.
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
@@ -84,20 +101,20 @@ def with_pyswarms(coefficients, boundary_rule):
         swarm = GlobalBestPSO(
             POPULATION, len(BOUNDS), coefficients, bounds=tuple(BOUNDS.T), bh_strategy=boundary_rule
         )
-        return swarm.optimize(python_misfit(), ITERATIONS, verbose=False)[1]
+        return swarm.optimize(make_misfit(), ITERATIONS, verbose=False)[1]
 
 
-def with_pygmo(variant, neighb_type):
+def with_pygmo(variant, neighb_type, make_misfit=python_misfit):
     import pygmo
 
-    misfit = python_misfit()
+    misfit = make_misfit()
 
     class Problem:
         def get_bounds(self):
             return tuple(BOUNDS.T)
 
         def batch_fitness(self, flat):
-            return misfit(flat.reshape(-1, len(BOUNDS))).astype(float)
+            return misfit(flat.reshape(-1, len(BOUNDS))).astype(float, copy=False)
 
         fitness = batch_fitness
 
@@ -141,15 +158,24 @@ def best_peer(smoke):
 @pytest.mark.parametrize("method", METHODS)
 def test_search(method, race, record, smoke):
     name, job = best_peer(smoke)
-    own, peer, alone = race(functools.partial(ours, method), job, network_alone, rounds=7)
+    peers = job, functools.partial(job, make_misfit=fused_misfit), network_alone, fused_misfit_alone
+    own, peer, helped, network_lap, fused_lap = race(
+        functools.partial(ours, method), *peers, rounds=7
+    )
+    print(
+        f"\n{method}: {duration(own.seconds)}; its misfit alone {duration(fused_lap.seconds)}"
+        f"\nthe peer: {duration(peer.seconds)}; its network alone {duration(network_lap.seconds)}"
+        f"\nthe peer with our fused misfit: {duration(helped.seconds)}, fits: {fits(helped.answer)}"
+    )
     check = f"misfit {misfit_at(own.answer):.2g}"
     record(
         f"{method} network",
         own.seconds,
-        "the network alone",
-        alone.seconds,
-        check,
+        "our fused misfit alone",
+        fused_lap.seconds,
+        f"{check}; the peer's network alone takes {duration(network_lap.seconds)}",
         fits(own.answer),
     )
     check += f"; peer {misfit_at(peer.answer):.2g}; up to {len(OBSERVED)} fits"
+    check += f"; given our fused misfit, the peer takes {duration(helped.seconds)}"
     record(method, own.seconds, name, peer.seconds, check, fits(own.answer) and fits(peer.answer))

@@ -37,10 +37,10 @@ GCSI_KERNEL std::array<std::uint32_t, 64> earliest(const Stamp* stamps, std::siz
     const Stamp* const next = stamps + row * size;
 #pragma omp simd
     for (std::size_t j = 0; j < columns; ++j) {
-      const Stamp stamp = next[j], so_far = least[j];
-      const std::uint32_t known = rows[j], found = stamp < so_far ? row : 0;
-      rows[j] = std::max(known, found);
-      least[j] = std::min(stamp, so_far);
+      // By bits, since GCC would make a slow masked store of a choice.
+      const Stamp earlier = -static_cast<Stamp>(next[j] < least[j]);
+      rows[j] ^= (rows[j] ^ row) & static_cast<std::uint32_t>(earlier);
+      least[j] ^= (least[j] ^ next[j]) & earlier;
     }
   }
   return rows;

@@ -93,7 +93,7 @@ VisitTable::VisitTable(std::size_t birds)
       circle_(neighbours_ + birds + kBlock),
       targets_(birds),
       favourites_(1 + birds + kBlock),
-      parties_(65) {
+      parties_(64 + 1) {
   std::iota(aims_.begin(), aims_.end(), 0);
   // A bird is always at its own source, which therefore ranks last.
   for (std::size_t bird = 0; bird < birds; ++bird) {
@@ -103,6 +103,7 @@ VisitTable::VisitTable(std::size_t birds)
 
 std::span<const std::uint32_t> VisitTable::fly(Stamp iteration,
                                                std::span<const std::uint64_t> guided) {
+  // Only a bird with no fresh source but its own looks further.
   if (fresh_.empty()) {
     std::size_t depth = 0;
     for (std::size_t word = 0; word < words_; ++word) {
@@ -150,11 +151,10 @@ void VisitTable::renew(std::span<const std::uint32_t> fresh, std::span<const dou
 // Nobody can have visited a source that has just improved, so those outrank all others and the
 // usual choice needs no look at the table.
 void VisitTable::aim_at_fresh_sources() {
-  const auto fresh = fresh_;
-  const std::size_t count = fresh.size(), window = std::min(neighbours_, count);
+  const std::size_t count = fresh_.size(), window = std::min(neighbours_, count);
 
   double* const appeals = &circle_[window];
-  for (std::size_t i = 0; i < count; ++i) appeals[i] = appeal_[fresh[i]];
+  for (std::size_t i = 0; i < count; ++i) appeals[i] = appeal_[fresh_[i]];
   std::copy_n(appeals + count - window, window, circle_.begin());
 
   // The birds after one fresh source, up to and including the next, have the same neighbours.
@@ -170,7 +170,7 @@ void VisitTable::aim_at_fresh_sources() {
   // With so few, the most appealing source is its own bird's neighbour too.
   if (count > 1 && count == window) {
     find_favourites(appeals - 1, count, count - 1, favourites_.data());
-    for (std::size_t i = 0; i < count; ++i) aims_[fresh[i]] = favourites_[i];
+    for (std::size_t i = 0; i < count; ++i) aims_[fresh_[i]] = favourites_[i];
   }
 }
 

@@ -1,0 +1,60 @@
+"""The moves that are made for a whole generation at once, against their formulas."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import gcsi_fast as gcsi
+from gcsi_fast._core.optimize import Optimizer
+from gcsi_fast.inference.optimize import METHODS
+
+
+def test_the_pulls_on_particles_are_uniform_and_unrelated_to_their_neighbours():
+    particles, size = 5000, 8
+    pso = Optimizer("pso", particles, size, 1000, 0)
+    x, velocity = pso.proposal(), pso.save()[1][-particles * size :].reshape(particles, size)
+    pso.tell(((x - 0.5) ** 2).sum(axis=1))
+    drifted, reach = x + 0.7298 * velocity, 1.49618 * (x[pso.values().argmin()] - x)
+    inside = (abs(drifted + reach - 0.5) < 0.5) & (reach != 0)
+    pulls = (pso.proposal() - drifted) / np.where(inside, reach, np.nan)
+    assert stats.kstest(pulls[inside], "uniform").pvalue > 1e-3
+    for shift in (0, 1), (0, 4), (1, 0), (1, 1), (2, 0):
+        products = (pulls - 0.5) * (np.roll(pulls, shift, axis=(0, 1)) - 0.5)
+        assert stats.ttest_1samp(products[~np.isnan(products)], 0).pvalue > 1e-3
+
+
+@pytest.mark.parametrize("sparrows", [2, 17, 700])
+def test_sparrows_stay_ranked_through_ties_and_any_number_of_improvements(sparrows):
+    random, ssa = np.random.default_rng(0), Optimizer("ssa", sparrows, 3, 1000, 0)
+    for iteration, share in enumerate([0.9, 1, 0, *random.random(30) ** 3]):
+        values = random.integers(20, size=sparrows) - iteration
+        ssa.tell(np.where(random.random(sparrows) < share, values, np.nan))
+        ranking = ssa.save()[0][-2 * sparrows : -sparrows]
+        assert sorted(ranking) == list(range(sparrows))
+        assert np.array_equal(ssa.values()[ranking], np.sort(ssa.values()))
+
+
+def test_producers_shrink_by_the_published_factor():
+    sparrows, iterations = 5000, 300
+    ssa = Optimizer("ssa", sparrows, 2, iterations, 0)
+    ssa.tell(np.arange(sparrows))
+    factors = (ssa.proposal() / ssa.points())[: sparrows // 5]
+    # The others were scouts. A draw so small that it leaves nothing cannot be recovered.
+    ranks = 1 + np.flatnonzero(np.isclose(*factors.T, rtol=1e-9, atol=0) & (factors[:, 0] < 1))
+    draws = -ranks / (iterations * np.log(factors[ranks - 1, 0]))
+    assert len(draws) > 800
+    assert stats.kstest(draws[draws > 0.1], stats.uniform(0.1, 0.9).cdf).pvalue > 1e-3
+
+
+@pytest.mark.parametrize("size", [1, 2, 3, 4, 5, 9])
+@pytest.mark.parametrize("method", METHODS)
+def test_any_number_of_unknowns_is_searched_within_its_own_bounds(method, size):
+    lower = 10.0 * np.arange(size)
+
+    def distance(x):
+        assert ((x >= lower) & (x <= lower + 3)).all()
+        return ((x - lower - np.linspace(1, 2, size)) ** 2).sum(axis=1)
+
+    found = gcsi.minimize(distance, np.c_[lower, lower + 3], method, 65, 300)
+    assert found.fun < 1e-3
+    assert np.array_equal(distance(found.population), found.population_values)

@@ -190,13 +190,16 @@ void FusedMisfit::evaluate(const double* x, size_t rows, double* y, int threads)
       score_lines(feeds_, layers_, factor_, least_, from, inputs_, lines, to);
     };
     score(x + first * inputs_, count / kLine, y + first);
-    if (const size_t rest = count % kLine) {
-      const size_t last = first + count - rest;
+    if (count % kLine == 0) return;
+    if (const size_t end = first + count; count > kLine) {
+      // A last line that overlaps the one before needs no copy.
+      score(x + (end - kLine) * inputs_, 1, y + end - kLine);
+    } else {
       std::vector<double> line(kLine * inputs_);
-      std::copy_n(x + last * inputs_, rest * inputs_, line.begin());
+      std::copy_n(x + first * inputs_, count * inputs_, line.begin());
       double values[kLine];
       score(line.data(), 1, values);
-      std::copy_n(values, rest, y + last);
+      std::copy_n(values, count, y + first);
     }
   });
 }

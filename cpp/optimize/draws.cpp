@@ -11,7 +11,9 @@ GCSI_KERNEL void fill_rounds(Draws::State& state, std::size_t rounds,
   for (std::size_t round = 0; round < rounds; ++round, words += Draws::kLanes) {
 #pragma omp simd
     for (std::size_t lane = 0; lane < Draws::kLanes; ++lane) {
-      words[lane] = next_word(a[lane], b[lane], c[lane], d[lane]);
+      // xoshiro256+, its authors' choice for fractions, spares AVX2 a rotation.
+      words[lane] = a[lane] + d[lane];
+      next_word(a[lane], b[lane], c[lane], d[lane]);
     }
   }
   state = {a, b, c, d};

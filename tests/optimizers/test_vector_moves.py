@@ -37,11 +37,14 @@ def test_sparrows_stay_ranked_through_ties_and_any_number_of_improvements(sparro
 def test_producers_shrink_by_the_published_factor():
     sparrows, iterations = 5000, 300
     ssa = Optimizer("ssa", sparrows, 2, iterations, 0)
-    ssa.tell(np.arange(sparrows))
-    factors = (ssa.proposal() / ssa.points())[: sparrows // 5]
-    # The others were scouts. A draw so small that it leaves nothing cannot be recovered.
-    ranks = 1 + np.flatnonzero(np.isclose(*factors.T, rtol=1e-9, atol=0) & (factors[:, 0] < 1))
-    draws = -ranks / (iterations * np.log(factors[ranks - 1, 0]))
+    for _ in range(9):
+        ssa.tell(np.arange(sparrows))
+        first, second = (ssa.proposal() / ssa.points())[: sparrows // 5].T
+        # The others were scouts; or there was an alarm, and none of them shrank.
+        ranks = 1 + np.flatnonzero(np.isclose(first, second, rtol=1e-9, atol=0) & (first > 0))
+        if len(ranks):
+            break
+    draws = -ranks / (iterations * np.log(first[ranks - 1]))
     assert len(draws) > 800
     assert stats.kstest(draws[draws > 0.1], stats.uniform(0.1, 0.9).cdf).pvalue > 1e-3
 

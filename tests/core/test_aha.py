@@ -10,7 +10,7 @@ from gcsi_fast._core.optimize import Optimizer
 def visits_planned(aha, birds):
     """(bird, target) for each guided flight of the proposal, read from the saved time stamps."""
     integers = aha.save()[0]
-    return np.argwhere(integers[-(birds**2) :].reshape(birds, birds).T == integers[4])
+    return np.argwhere(integers[4] == integers[-(birds**2) :].reshape(birds, birds).T)
 
 
 @pytest.mark.parametrize("birds", [5, 30, 70])

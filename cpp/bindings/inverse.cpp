@@ -117,7 +117,9 @@ Array log_evidence(const RateProposal& shifting, const RateProposal& weighing, c
   run_released(py::none(), [&] {
     parallel_for(result.size(), threads, [&](size_t row) {
       std::vector<double> point(x.data() + row * width, x.data() + (row + 1) * width);
-      if (from.at(row) != to.at(row) && !shifting.shift(point, *shifting.approximation(from[row]), *shifting.approximation(to[row]))) return;
+      if (from.at(row) != to.at(row) && !shifting.shift(point, *shifting.approximation(from[row]),
+                                                        *shifting.approximation(to[row])))
+        return;
       Random random(seed, row);
       result[row] = weighing.log_evidence(point, to[row], draws, random);
     });

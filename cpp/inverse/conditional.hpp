@@ -17,7 +17,7 @@ struct NormalFactor {
 
 struct Approximation {
   Pattern active;
-  std::vector<std::size_t> rates;  // The active suspects' solved rates.
+  std::vector<std::size_t> rates;  // The active suspects' solved rates, drawn last first.
   std::vector<NormalFactor> readings, bounds;
   std::vector<double> mode;  // The best fit with these suspects.
   double log_evidence = 0;   // Roughly, and at the mode only.

@@ -16,6 +16,8 @@ constexpr int kMostSweeps = 8;
 // Changes in a mean, in standard deviations, or in a variance, as a part of it: one that is not
 // worth applying, and the largest in a sweep that ends the fitting.
 constexpr double kNegligible = 0.01, kSettled = 0.1;
+// In standard deviations.
+constexpr double kFarFromBounds = 15;
 
 // The normal distribution of the rates.
 struct Normal {
@@ -54,6 +56,27 @@ struct Normal {
   }
 };
 
+// Rates are drawn from the last to the first, and the factor of a bound acts only on those drawn
+// before its own rate. The factors are right at the mode alone, so the rates nearest their bounds
+// go last.
+void order_by_constraint(const Problem& problem, const Normal& normal,
+                         Approximation& approximation) {
+  const size_t n = approximation.rates.size();
+  std::vector<size_t> order(n);
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater{}, [&](size_t k) {
+    const Axis& axis = problem.unknowns()[approximation.rates[k]].axis;
+    const double room = std::min(normal.mean[k] - axis.lower, axis.upper - normal.mean[k]);
+    return std::fmin(room / std::sqrt(normal.covariance[k * n + k]), kFarFromBounds);
+  });
+  const auto rates = approximation.rates;
+  const auto bounds = approximation.bounds;
+  for (size_t k = 0; k < n; ++k) {
+    approximation.rates[k] = rates[order[k]];
+    approximation.bounds[k] = bounds[order[k]];
+  }
+}
+
 }  // namespace
 
 void propagate(const Problem& problem, const double* responses, double information,
@@ -89,6 +112,7 @@ void propagate(const Problem& problem, const double* responses, double informati
                                              spread, axis.lower, axis.upper, 0));
     }
   }
+  order_by_constraint(problem, normal, *approximation);
 }
 
 }  // namespace gcsi

@@ -5,7 +5,8 @@
 
 namespace gcsi {
 
-// Fits those factors in place, at the approximation's mode, whose responses these are.
+// Fits those factors in place, at the approximation's mode, whose responses these are, and puts the
+// rates in the order that suits them.
 // `information` is the share of a normal reading's information that a reading carries.
 void propagate(const Problem& problem, const double* responses, double information,
                const std::shared_ptr<Approximation>& approximation);

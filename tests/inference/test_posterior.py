@@ -287,6 +287,21 @@ def test_a_source_of_unknown_place_and_time_in_an_unknown_aquifer(entries, monke
     assert places.sum() == pytest.approx(1) and places[175, 265] > 0.1
 
 
+def test_a_rate_that_meets_its_bound_along_a_ridge_is_drawn_evenly():
+    """Uneven weights hold the chains back, and would where the bound binds only at the best fit."""
+    site, truth = case("point-sources")
+    truth[[each.name for each in site.unknowns].index("S1.rate.2")] = 4950
+    site = site.with_observations(heads=None)
+    chains = infer(with_readings(site, gcsi.Simulator(site).run(truth))).posterior.chains
+    x, active = chains.pick(40)
+    patterns = active.tolist()
+    weights = [
+        chains.proposal.log_evidence(chains.proposal, x, patterns, patterns, 1, seed, 1)
+        for seed in range(30)
+    ]
+    assert chains.converged and np.std(weights, axis=0).max() < 0.5
+
+
 def test_a_ridge_of_conductivity_and_porosity_keeps_its_uniform_prior():
     """Only K / n is seen, and the rate over n; along that line the density of n is n squared."""
     site = small_site([source("S", 125, gcsi.Range(min=0, max=2e4))], gcsi.Range(min=1, max=90))

@@ -4,10 +4,12 @@
     python bench/batch_scaling.py --threads 2 --cases 1000 10000    # time and memory
     python bench/batch_scaling.py --tasks                           # each engine's cost per task
 
-Each figure is of a whole `gcsi batch` process, from its start to its written tables.
+Each figure is of a whole `gcsi batch` process, from its start to its written tables, and of the
+quickest of `--repeats` runs.
 """
 
 import argparse
+import itertools
 import json
 import os
 import subprocess
@@ -69,26 +71,35 @@ def whole_process(site, tables, out, *options):
 
 def scaling(arguments):
     options = ["--posterior" if arguments.posterior else "--no-posterior"]
-    print("cases threads  seconds (speed-up)  inverting (speed-up)  CPU s  peak MB  runs/case  ok")
+    print(
+        "cases threads  seconds (speed-up)  inverting (speed-up)  CPU s  peak MB  runs/case    ok"
+        "  every run"
+    )
     for count in arguments.cases:
         with tempfile.TemporaryDirectory() as folder:
             tables = Path(folder, "cases.csv" if arguments.one_table else "cases")
-            site, first, written = write_cases(tables, count, arguments.site), None, set()
-            for threads in arguments.threads:
-                out = Path(folder, f"out-{threads}")
+            site, written = write_cases(tables, count, arguments.site), set()
+            runs = {threads: [] for threads in arguments.threads}
+            # In turns, so that a slow spell of the machine slows all alike.
+            for repeat, threads in itertools.product(range(arguments.repeats), runs):
+                out = Path(folder, f"out-{threads}-{repeat}")
                 how = ["--processes" if arguments.processes else "--threads", str(threads)]
-                seconds, cpu, memory, summary = whole_process(site, tables, out, *options, *how)
-                inverting = summary["timings"]["Inverting"]
-                first = first or (seconds, inverting)
+                runs[threads].append(whole_process(site, tables, out, *options, *how))
                 written.add((out / "estimates.csv").read_bytes())
-                print(
-                    f"{count:5} {threads:7} {seconds:8.2f} {first[0] / seconds:9.2f}x "
-                    f"{inverting:10.2f} {first[1] / inverting:9.2f}x {cpu:6.1f} {memory:8.0f} "
-                    f"{summary['simulator_runs'] / count:10.1f}  {summary['cases']['ok']}",
-                    flush=True,
-                )
-            if len(written) > 1:
-                raise SystemExit("the estimates differ with the number of threads")
+        if len(written) > 1:
+            raise SystemExit("the estimates differ between runs")
+        first = None
+        for threads, own in runs.items():
+            seconds, cpu, memory, summary = min(own, key=lambda run: run[0])
+            inverting = summary["timings"]["Inverting"]
+            first = first or (seconds, inverting)
+            print(
+                f"{count:5} {threads:7} {seconds:8.2f} {first[0] / seconds:9.2f}x "
+                f"{inverting:10.2f} {first[1] / inverting:9.2f}x {cpu:6.1f} {memory:8.0f} "
+                f"{summary['simulator_runs'] / count:10.1f} {summary['cases']['ok']:5}  "
+                + " ".join(f"{run[0]:.1f}" for run in own),
+                flush=True,
+            )
 
 
 def task_costs(mpi):
@@ -127,6 +138,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
     parser.add_argument("--cases", type=int, nargs="+", default=[1000])
+    parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--site", default="point-sources", help="an example")
     parser.add_argument("--one-table", action="store_true", help="with a case column")
     parser.add_argument("--posterior", action="store_true")

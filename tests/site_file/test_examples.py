@@ -28,16 +28,20 @@ def test_a_wrong_name_lists_the_right_ones(tmp_path):
     assert sum(f'"{name}"' in str(caught.value) for name in names()) == 7
 
 
-def test_the_manuals_two_sites_load(tmp_path):
+def test_the_manuals_site_loads(tmp_path, monkeypatch):
     page = (Path(__file__).parents[2] / "docs" / "site-file.md").read_text("utf-8")
     blocks = dict(re.findall(r"```(\w+)\n(.*?)```", page, flags=re.DOTALL)[::-1])
     (tmp_path / "site.toml").write_text(blocks["toml"])
     (tmp_path / "wells.csv").write_text("well,x,y\nW,300,300\n")
     (tmp_path / "observations.csv").write_text("well,time,concentration\nW,900,1\n")
     assert len(load_site(tmp_path / "site.toml").unknowns) == 3
+    monkeypatch.chdir(tmp_path)
     script = {}
     exec(blocks["python"], script)
-    assert [unknown.name for unknown in script["known_flow"].unknowns] == ["S.rate"]
+    assert [each.name for each in script["known_flow"].unknowns] == [
+        "plating.rate.1",
+        "plating.rate.2",
+    ]
 
 
 def test_the_manuals_table_is_read():

@@ -27,7 +27,7 @@ def test_simulator(two_against_one):
 
 
 def test_batch(two_against_one, tmp_path, smoke):
-    count, tables, warm_up = 8 if smoke else 500, tmp_path / "cases", tmp_path / "warm-up"
+    count, tables, warm_up = 8 if smoke else 1000, tmp_path / "cases", tmp_path / "warm-up"
     site = write_cases(tables, count)
     # Otherwise whichever goes first would pay for the imports.
     best_fits(write_cases(warm_up, 1), warm_up, 2)
@@ -35,7 +35,7 @@ def test_batch(two_against_one, tmp_path, smoke):
     def job(threads):
         return best_fits(site, tables, threads).estimates.best_fit.to_numpy()
 
-    two_against_one("batch", f"{count} best fits", job, rounds=1)
+    two_against_one("batch", f"{count:,} best fits", job, rounds=5)
 
 
 def test_well_design(two_against_one, smoke):
@@ -45,4 +45,4 @@ def test_well_design(two_against_one, smoke):
         made = gcsi.design(site, wells, threads=threads)
         return np.append(made.wells[["x", "y"]], made.gain)
 
-    two_against_one("design", f"{wells} wells on `unknown-location`", job, rounds=2)
+    two_against_one("design", f"{wells} wells on `unknown-location`", job, rounds=7)

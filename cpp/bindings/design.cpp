@@ -75,8 +75,9 @@ void bind_design(py::module_ module) {
              });
            })
       .def("outcome",
-           [](const Nested& self) {
-             const auto [gains, certainty] = self.outcome();
+           [](const Nested& self, int threads) {
+             const auto [gains, certainty] =
+                 run_released(py::none(), [&] { return self.outcome(threads); });
              return std::pair(to_array(gains), to_array(certainty));
            })
       .def("sweep",

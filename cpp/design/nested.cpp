@@ -213,28 +213,37 @@ Nested Nested::after(const Ensemble& ensemble, std::span<const size_t> places,
   return next;
 }
 
-Nested::Outcome Nested::outcome() const {
+Nested::Outcome Nested::outcome(int threads) const {
   const size_t truths = setting_->truths.size(), n = setting_->slopes;
   const std::vector<size_t>& boxed = setting_->boxed;
-  std::vector<double> totals(truths), variances(boxed.size());
-  Outcome result{totals, totals};
-  for (size_t k = 0; k < pairs_.size(); ++k) {
-    const Pairs& pairs = pairs_[k];
-    const double prior = std::exp(setting_->log_weights[k]);
-    for (size_t i = 0; i < boxed.size(); ++i) variances[i] = variance_of(boxed[i], n, root(k));
-    for (size_t pair = 0; pair < pairs.truth.size(); ++pair) {
-      double log_ratio = pairs.log_ratio[pair];
-      for (size_t i = 0; i < boxed.size(); ++i) {
-        log_ratio += log_box_ratio(setting_->box_variances[k * boxed.size() + i], variances[i],
-                                   pairs.mean[pair * n + boxed[i]]);
+  // The parts do not depend on the threads, and so neither does the rounding.
+  constexpr size_t kParts = 16;
+  std::vector<double> totals(kParts * truths), sums(kParts * truths);
+  parallel_for(kParts, threads, [&](size_t part) {
+    std::vector<double> variances(boxed.size());
+    for (size_t k = part; k < pairs_.size(); k += kParts) {
+      const Pairs& pairs = pairs_[k];
+      const double prior = std::exp(setting_->log_weights[k]);
+      for (size_t i = 0; i < boxed.size(); ++i) variances[i] = variance_of(boxed[i], n, root(k));
+      for (size_t pair = 0; pair < pairs.truth.size(); ++pair) {
+        double log_ratio = pairs.log_ratio[pair];
+        for (size_t i = 0; i < boxed.size(); ++i) {
+          log_ratio += log_box_ratio(setting_->box_variances[k * boxed.size() + i], variances[i],
+                                     pairs.mean[pair * n + boxed[i]]);
+        }
+        const double weight = prior * std::exp(log_ratio);
+        totals[part * truths + pairs.truth[pair]] += weight;
+        sums[part * truths + pairs.truth[pair]] += weight * log_ratio;
       }
-      const double weight = prior * std::exp(log_ratio);
-      totals[pairs.truth[pair]] += weight;
-      result.gains[pairs.truth[pair]] += weight * log_ratio;
     }
-  }
+  });
+  Outcome result{std::vector<double>(truths), std::vector<double>(truths)};
   for (size_t truth = 0; truth < truths; ++truth) {
-    result.gains[truth] = result.gains[truth] / totals[truth] - std::log(totals[truth]);
+    for (size_t part = 1; part < kParts; ++part) {
+      totals[truth] += totals[part * truths + truth];
+      sums[truth] += sums[part * truths + truth];
+    }
+    result.gains[truth] = sums[truth] / totals[truth] - std::log(totals[truth]);
     result.certainty[truth] =
         std::exp(setting_->log_weights[setting_->truths[truth]]) / totals[truth];
   }

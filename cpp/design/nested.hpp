@@ -28,7 +28,7 @@ class Nested {
     // For each truth: the posterior's divergence from the prior, in nats, and its own probability.
     std::vector<double> gains, certainty;
   };
-  Outcome outcome() const;
+  Outcome outcome(int threads) const;
 
   // The mean information if one more place were read, for each place.
   std::vector<double> sweep(const Ensemble& ensemble, std::size_t stream,

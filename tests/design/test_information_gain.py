@@ -137,7 +137,7 @@ def test_a_sweep_gives_what_adding_each_place_does(slopes):
     nested = core.Nested(weights, np.arange(11) % 2, roots, [], truths, 0, 1).after(
         ensemble, [3], [0], 1
     )
-    added = [nested.after(ensemble, [place], [1], 1).outcome()[0].mean() for place in range(19)]
+    added = [nested.after(ensemble, [place], [1], 1).outcome(1)[0].mean() for place in range(19)]
     np.testing.assert_allclose(nested.sweep(ensemble, 1, np.ones(19), 1), added, atol=1e-4)
     laplace = core.Laplace(weights, roots).after(ensemble, [3], 1)
     added = [weights @ laplace.after(ensemble, [place], 1).gains() for place in range(19)]

@@ -92,7 +92,7 @@ class Information:
         samples = []
         for part in self.parts:
             whole, *given = (
-                state.gains() if isinstance(state, core.Laplace) else state.outcome()[0]
+                state.gains() if isinstance(state, core.Laplace) else state.outcome(self.threads)[0]
                 for state in part.states
             )
             samples.append((whole - sum(given))[part.solved].reshape(part.repeats, -1).mean(axis=0))
@@ -102,4 +102,4 @@ class Information:
         """For each truth, the probability that the readings give to its own scenario or draw."""
         state = self.parts[0].states[0]
         assert isinstance(state, core.Nested)
-        return state.outcome()[1]
+        return state.outcome(self.threads)[1]

@@ -23,7 +23,7 @@ def test_simulator(two_against_one):
     site, truth = case("point-sources")
     simulator = gcsi.Simulator(site)
     x = truth * np.random.default_rng(0).uniform(0.97, 1.03, (256, len(truth)))
-    two_against_one("simulator", f"{len(x)} runs", lambda n: simulator(x, threads=n), rounds=5)
+    two_against_one("simulator", f"{len(x)} runs", lambda n: simulator(x, threads=n), rounds=40)
 
 
 def test_batch(two_against_one, tmp_path, smoke):

@@ -14,9 +14,11 @@ from gcsi_fast.site import Site
 if TYPE_CHECKING:
     import xarray as xr
 
+#: Of a result's folder, and so of its posterior.nc.
+FORMAT_VERSION = 1
 #: ArviZ's layout.
 GROUP, DIMENSIONS = "posterior", ("chain", "draw")
-POSTERIOR_ATTRIBUTES = {"inference_library": "gcsi_fast", "format_version": 1}
+POSTERIOR_ATTRIBUTES = {"inference_library": "gcsi_fast", "format_version": FORMAT_VERSION}
 
 
 def variable_name(name: str) -> str:

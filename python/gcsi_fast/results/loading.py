@@ -10,9 +10,10 @@ import pandas as pd
 from gcsi_fast.checks.finding import Finding
 from gcsi_fast.errors import InputError
 from gcsi_fast.folders import SUMMARY
+from gcsi_fast.report.outcome import FORMAT_VERSION
 from gcsi_fast.results.checksums import checksum
 from gcsi_fast.results.posterior_file import read_posterior
-from gcsi_fast.results.result import FILES, FORMAT_VERSION, POSTERIOR, SURROGATE, TABLES, Result
+from gcsi_fast.results.result import FILES, POSTERIOR, SURROGATE, TABLES, Result
 from gcsi_fast.site import SITE_FILES, load_site
 from gcsi_fast.tables.writing import unguarded
 

@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 
     from matplotlib.figure import Figure
 
-FORMAT_VERSION = 1
 TABLES = {
     "estimates": "estimates.csv",
     "sources": "sources.csv",

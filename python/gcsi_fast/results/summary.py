@@ -11,7 +11,7 @@ from gcsi_fast.checks.review import Review
 from gcsi_fast.inference.posterior import Posterior
 from gcsi_fast.inference.with_solver import Inference
 from gcsi_fast.job import Job
-from gcsi_fast.results.result import FORMAT_VERSION
+from gcsi_fast.report.outcome import FORMAT_VERSION
 from gcsi_fast.simulators import FullRuns
 from gcsi_fast.site import Site
 from gcsi_fast.versions import versions

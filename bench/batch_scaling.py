@@ -57,16 +57,16 @@ def best_fits(site, tables, threads):
     return gcsi.batch(site, tables, posterior=False, threads=threads)
 
 
-def whole_process(site, tables, out, *options):
-    """Its seconds, its seconds of CPU, its peak memory in MB, and its summary."""
+def whole_process(out, *arguments):
+    """A command's seconds, its seconds of CPU, its peak memory in KiB, and its summary."""
     started = time.perf_counter()
-    process = subprocess.Popen([*COMMAND, "batch", site, tables, "--out", out, "-q", *options])
+    process = subprocess.Popen([*COMMAND, *arguments, "--out", out, "-q"])
     _, status, usage = os.wait4(process.pid, 0)
     seconds = time.perf_counter() - started
     if os.waitstatus_to_exitcode(status) not in (0, 3):
-        raise SystemExit("the batch failed")
+        raise SystemExit(f"gcsi {arguments[0]} failed on {arguments[1]}")
     summary = json.loads((out / "summary.json").read_text())
-    return seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, summary
+    return seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss, summary
 
 
 def scaling(arguments):
@@ -84,7 +84,7 @@ def scaling(arguments):
             for repeat, threads in itertools.product(range(arguments.repeats), runs):
                 out = Path(folder, f"out-{threads}-{repeat}")
                 how = ["--processes" if arguments.processes else "--threads", str(threads)]
-                runs[threads].append(whole_process(site, tables, out, *options, *how))
+                runs[threads].append(whole_process(out, "batch", site, tables, *options, *how))
                 written.add((out / "estimates.csv").read_bytes())
         if len(written) > 1:
             raise SystemExit("the estimates differ between runs")
@@ -95,7 +95,7 @@ def scaling(arguments):
             first = first or (seconds, inverting)
             print(
                 f"{count:5} {threads:7} {seconds:8.2f} {first[0] / seconds:9.2f}x "
-                f"{inverting:10.2f} {first[1] / inverting:9.2f}x {cpu:6.1f} {memory:8.0f} "
+                f"{inverting:10.2f} {first[1] / inverting:9.2f}x {cpu:6.1f} {memory / 1024:8.0f} "
                 f"{summary['simulator_runs'] / count:10.1f} {summary['cases']['ok']:5}  "
                 + " ".join(f"{run[0]:.1f}" for run in own),
                 flush=True,

@@ -8,11 +8,7 @@ size, and `finer` the same ground. `--keep` leaves the sites and results, for a 
 """
 
 import argparse
-import json
-import os
-import subprocess
 import tempfile
-import time
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
 from multiprocessing import get_context
@@ -20,7 +16,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from batch_scaling import COMMAND
+from batch_scaling import whole_process
 from synthetic import observed
 
 import gcsi_fast as gcsi
@@ -104,19 +100,6 @@ def write(size, folder):
     write_site(site_of(size), folder, prefix="")
 
 
-def measure(site_file, out, threads):
-    """The process's seconds, its seconds of CPU, its peak memory in MB, and its summary."""
-    started = time.perf_counter()
-    options = ["--out", out, "--threads", str(threads), "--quiet"]
-    process = subprocess.Popen([*COMMAND, "identify", site_file, *options])
-    _, status, usage = os.wait4(process.pid, 0)
-    seconds = time.perf_counter() - started
-    if os.waitstatus_to_exitcode(status) not in (0, 3):
-        raise SystemExit(f"identify failed on {site_file}")
-    summary = json.loads((out / "summary.json").read_text())
-    return seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6, summary
-
-
 def study(names, threads, folder):
     print(
         "| site | cells | wells | readings | periods | sources | seconds | CPU seconds | peak MB "
@@ -127,7 +110,10 @@ def study(names, threads, folder):
         # A child's peak of memory starts at its parent's, so this process must simulate nothing.
         with ProcessPoolExecutor(1, get_context("spawn")) as helper:
             helper.submit(write, size, site_file.parent).result()
-        seconds, cpu, memory, summary = measure(site_file, site_file.with_name("result"), threads)
+        seconds, cpu, kibibytes, summary = whole_process(
+            site_file.with_name("result"), "identify", site_file, "--threads", str(threads)
+        )
+        memory = kibibytes * 1024 / 1e6
         stages = {stage: spent for stage, spent in summary["timings"].items() if stage != "total"}
         longest = max(stages, key=stages.get)
         faults = [f"**`{key}` is false**" for key in ("fits", "converged") if not summary[key]]
